@@ -1,0 +1,24 @@
+"""The command line: each command is a thin call of one public function."""
+
+import sys
+
+import typer
+
+from fedspeak.cli import sources
+from fedspeak.data.errors import InputError
+
+app = typer.Typer(
+    help="Would trading on what was said have made money, given only what was known at the time?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(sources.commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Read, check and download inputs; the as-of view; the simulated market."""

@@ -1,0 +1,38 @@
+"""The FOMC calendar, from the Federal Reserve's published dates, and when each text became known."""
+
+from functools import cache
+from importlib.resources import files
+
+import pandas as pd
+
+CONFERENCE_LENGTH = pd.Timedelta(minutes=75)
+AFTER_THE_CLOSE = pd.Timedelta(hours=23, minutes=59)
+MINUTES_RELEASE_TIME = pd.Timedelta(hours=14)
+# Minutes follow their meeting by about three weeks; off the calendar, assume twice that.
+UNLISTED_MINUTES_DELAY = pd.Timedelta(weeks=6)
+
+
+@cache
+def meetings() -> pd.DataFrame:
+    """By date: `conference` (yes, no or planned), `statement_at`, `conference_at`, `minutes_on`."""
+    with files("fedspeak.data").joinpath("meetings.csv").open() as table:
+        return pd.read_csv(table, index_col="date", parse_dates=["date", "minutes_on"])
+
+
+def conference_dates() -> pd.DatetimeIndex:
+    """Press conferences held or planned."""
+    return meetings().index[meetings()["conference"] != "no"]
+
+
+def known_at(date: pd.Timestamp, part: str) -> pd.Timestamp:
+    """The Eastern time from which this part of the meeting on `date` was public in full."""
+    listed = meetings().loc[date].dropna() if date in meetings().index else {}
+    if part == "minutes":
+        if "minutes_on" in listed:
+            return listed["minutes_on"] + MINUTES_RELEASE_TIME
+        return date + UNLISTED_MINUTES_DELAY + AFTER_THE_CLOSE
+    column = "statement_at" if part == "statement" else "conference_at"
+    if column not in listed:
+        return date + AFTER_THE_CLOSE
+    start = date + pd.Timedelta(f"{listed[column]}:00")
+    return start if part == "statement" else start + CONFERENCE_LENGTH

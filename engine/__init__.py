@@ -1,0 +1,1 @@
+"""Settings, plugins, the walk-forward, the ledger, saved runs, sweeps and the audit."""

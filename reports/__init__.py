@@ -1,0 +1,1 @@
+"""Statistics, explanations, charts and the tear sheet."""

@@ -1,0 +1,1 @@
+"""Features and models: past in, forecasts out."""

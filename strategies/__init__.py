@@ -1,0 +1,1 @@
+"""Forecasts in, picks out."""

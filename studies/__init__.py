@@ -1,0 +1,1 @@
+"""The tables of each paper, and the only home of the shuffled split."""
