@@ -1,0 +1,153 @@
+"""Numbers and dates as people and spreadsheets write them. Cells that cannot be read come back flagged."""
+
+import re
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = ["", ".", "-", "--", "—", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"]
+
+_PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
+_DECORATION = "[\\s\u00a0\u202f$€£%'’]"
+_PROVES_POINT = r"(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,}|[\d,]+,\d{3})\.\d+|\d{1,3}(,\d{3}){2,})([eE][+-]?\d+)?"
+_PROVES_COMMA = r"(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}|[\d.]+\.\d{3}),\d+|\d{1,3}(\.\d{3}){2,})([eE][+-]?\d+)?"
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    """Without currency and percent signs, and with any kind of minus in front."""
+    text = text.str.replace(_DECORATION, "", regex=True).str.replace("[−–]", "-", regex=True)
+    return text.str.replace(r"^\((.*)\)$|^([^-]+)-$", r"-\1\2", regex=True)
+
+
+def decimal_mark(text: pd.Series) -> str | None:
+    """The mark that these cells prove, or None if, like 1,234, they could be read either way."""
+    if not text.str.contains(r",|\..*\.").any():
+        return "."
+    digits = _bare(text).str.lstrip("+-")
+    if digits.str.fullmatch(_PROVES_POINT).any():
+        return "."
+    if digits.str.fullmatch(_PROVES_COMMA).any():
+        return ","
+    return None if digits.str.fullmatch(_GROUPED).any() else "."
+
+
+def _floats(text: pd.Series) -> np.ndarray:
+    # Arrow rounds correctly, where pandas' own parser can be a bit off.
+    return pc.cast(pa.array(text), pa.float64()).to_numpy(zero_copy_only=False).copy()
+
+
+def parse_numbers(text: pd.Series, mark: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The numbers as written, which of them had a % sign, and which cells are unreadable."""
+    percent, unreadable = np.zeros(len(text), bool), np.zeros(len(text), bool)
+    if mark != ",":
+        try:
+            return _floats(text), percent, unreadable
+        except pa.ArrowInvalid:
+            odd = (text.notna() & ~text.str.fullmatch(_PLAIN)).to_numpy()
+    else:
+        odd = text.notna().to_numpy()
+    values = _floats(text.mask(odd))
+    written = text[odd]
+    bare = _bare(written)
+    if mark == ",":
+        bare = bare.str.replace(".", "_").str.replace(",", ".").str.replace("_", ",")
+    if mark:
+        bare = bare.mask(bare.str.fullmatch(_GROUPED), bare.str.replace(",", ""))
+    readable = bare.str.fullmatch(_PLAIN)
+    values[odd] = _floats(bare.where(readable))
+    percent[odd] = written.str.contains("%", regex=False)
+    unreadable[odd] = ~readable & ~written.str.lower().isin(MISSING)
+    return values, percent, unreadable
+
+
+def shift_point(values: np.ndarray, power: int) -> np.ndarray:
+    """Move the decimal point, so that 1.1% is the very float 0.011, which 1.1 / 100 is not."""
+    scaled = values * 10.0**power if power > 0 else values / 10.0**-power
+    tidy = np.round(scaled, 12 if power < 0 else 3)
+    return np.where(np.abs(tidy - scaled) <= 2 * np.spacing(np.abs(scaled)), tidy, scaled)
+
+
+FIRST_DAY, LAST_DAY = date(1800, 1, 1), date(2200, 1, 1)
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_TIME = re.compile(r"[t ]\s*\d{1,2}:\d\d.*$|\.0$")
+_EITHER_ORDER = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)")
+_NAME, _YEAR = r"(?P<m>[a-z]{3})[a-z]*", r"(?P<y>\d{4}|\d\d)"
+_LAYOUTS = [
+    re.compile(layout)
+    for layout in [
+        r"(?P<y>\d{4})[-/.](?P<m>\d{1,2})[-/.](?P<d>\d{1,2})",
+        r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)?",
+        r"(?P<y>\d{4})[-/m](?P<m>\d{1,2})",
+        r"(?P<y>\d{4})[- ]?q(?P<q>[1-4])",
+        r"(?P<m>\d{1,2})[-/.](?P<y>\d{4})",
+        rf"(?P<d>\d{{1,2}})[-/. ]*{_NAME}[-/., ]*{_YEAR}",
+        rf"{_NAME}[-/. ]+(?P<d>\d{{1,2}})[-/, ]+{_YEAR}",
+        rf"{_NAME}[-/., ]*{_YEAR}",
+    ]
+]
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+# Smaller day counts could as well be SAS's or Stata's, which start in 1960.
+_SPREADSHEET_SERIALS = range(30_000, 70_000)
+
+
+def _day_part(text: str) -> str:
+    return _TIME.sub("", text.casefold()).strip()
+
+
+def iso_dates(text: pd.Index) -> np.ndarray | None:
+    """The quick way for the usual spelling; None unless every cell is a plausible 2024-01-31."""
+    try:
+        days = pc.cast(pa.array(text.astype("str")), pa.date32()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return days if ((days >= np.datetime64(FIRST_DAY)) & (days <= np.datetime64(LAST_DAY))).all() else None
+
+
+def needs_order(text: str) -> bool:
+    return bool(_EITHER_ORDER.fullmatch(_day_part(text)))
+
+
+def day_comes_first(texts: list[str]) -> set[bool]:
+    """The orders that every date allows: both if none settles it, none if they contradict each other."""
+    pairs = [(int(m[1]), int(m[2])) for text in texts if (m := _EITHER_ORDER.fullmatch(_day_part(text)))]
+    orders = {True, False}
+    if any(first > 12 for first, _ in pairs):
+        orders.remove(False)
+    if any(second > 12 for _, second in pairs):
+        orders.remove(True)
+    return orders
+
+
+def parse_date(text: str, dayfirst: bool) -> date | None:
+    """The calendar day as written, whatever time or zone follows. A month or quarter means its last day."""
+    text = _day_part(text)
+    if len(text) == 5 and text.isdecimal() and int(text) in _SPREADSHEET_SERIALS:
+        return _SPREADSHEET_EPOCH + timedelta(int(text))
+    if match := _EITHER_ORDER.fullmatch(text):
+        parts = dict(zip("dmy" if dayfirst else "mdy", match.groups(), strict=True))
+    elif match := next(filter(None, (layout.fullmatch(text) for layout in _LAYOUTS)), None):
+        parts = match.groupdict()
+    else:
+        return None
+    year = int(parts["y"])
+    if len(parts["y"]) == 2:
+        year += 2000 if 2000 + year <= date.today().year + 1 else 1900
+    try:
+        named = parts.get("m") or str(3 * int(parts["q"]))
+        month = int(named) if named.isdecimal() else _MONTHS.split().index(named) + 1
+        first = date(year, month, 1)
+        last = (first + timedelta(31)).replace(day=1) - timedelta(1)
+        day = first.replace(day=int(parts["d"])) if parts.get("d") else last
+    except (ValueError, OverflowError):
+        return None
+    return day if FIRST_DAY <= day <= LAST_DAY else None
+
+
+def month_ends(dates: pd.Series) -> pd.Series:
+    codes, days = pd.factorize(dates.to_numpy(), use_na_sentinel=False)
+    ends = (days.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1
+    return pd.Series(ends.astype("datetime64[us]")[codes], dates.index)

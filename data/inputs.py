@@ -1,0 +1,176 @@
+"""Checked readers: a user's table in, the clean table that `Study` describes out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fedspeak.data.cells import month_ends, shift_point
+from fedspeak.data.columns import FACTORS
+from fedspeak.data.errors import InputError
+from fedspeak.data.reader import SUFFIXES, Source, read_table
+from fedspeak.data.study import ACCOUNT_ITEMS
+from fedspeak.data.table import Column, Table
+
+# Half of all monthly returns are within about 0.05 of zero as fractions, and beyond 3 in percent.
+PERCENT_RETURNS = 0.5
+PERCENT_FACTORS = 0.25
+FRENCH_MISSING = [-99.99, -999]
+ONE_ROW_A_MONTH = "Keep one row a month; `fedspeak import` turns daily data into monthly."
+
+
+def find_table(folder: Path, name: str) -> Path | None:
+    """The file in `folder` that holds the table `name`, in any format and letter case."""
+    names = {name + suffix for suffix in SUFFIXES}
+    found = sorted(path for path in folder.glob("*") if path.name.lower() in names)
+    if len(found) > 1:
+        both = " and ".join(path.name for path in found)
+        raise InputError(f"{folder}: the {name} table is there twice, as {both}. Keep only one.")
+    return found[0] if found else None
+
+
+def read_input(kind: str, source: Source, *, dayfirst: bool | None = None) -> pd.DataFrame:
+    """Read and check one of the tables in `READERS`. `dayfirst` settles dates that their column does not."""
+    return READERS[kind](read_table(source, kind, dayfirst=dayfirst))
+
+
+def sort_unique(table: Table, rows: pd.DataFrame, keys: list[str], fix: str) -> pd.DataFrame:
+    """Sort by `keys`, which must not repeat. `rows` is indexed by row number."""
+    if rows.empty:
+        table.refuse("no row has a value. Export the table again.")
+    rank = np.zeros(len(rows), np.int64)
+    for name in keys:
+        codes, values = pd.factorize(rows[name], sort=True, use_na_sentinel=False)
+        rank = rank * len(values) + codes
+    order = np.argsort(rank, kind="stable")
+    if len(repeats := np.flatnonzero(np.diff(rank[order]) == 0)):
+        pair = rows.iloc[order[repeats[0] : repeats[0] + 2]]
+        which = ", ".join(f"{name} {value!r}" for name, value in pair[keys].astype("str").iloc[0].items())
+        table.refuse(f"rows {pair.index[0]} and {pair.index[1]} are duplicates: both have {which}. {fix}")
+    return rows.take(order).reset_index(drop=True)
+
+
+def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Series:
+    """A column of returns, in which 0.05 and 5% are the same."""
+    values, stated = table.numbers_and_units(column, required=required)
+    sizes = np.abs(values.to_numpy()[~stated])
+    if (sizes > 1).any() and (sizes > PERCENT_RETURNS).sum() > (sizes > 0).sum() / 2:
+        table.reject(
+            (values.abs() > 1) & ~stated,
+            column,
+            "looks like a return in percent, as most of its column does. Divide by 100, so that 0.05 is 5%, "
+            "or add (%) to the heading.",
+        )
+    table.reject(
+        values < -1,
+        column,
+        "is a return below -100%. Write -0.05 for -5%, and leave a missing return empty.",
+    )
+    return values
+
+
+def return_rows(table: Table, assets: pd.Series | str) -> pd.DataFrame:
+    """The columns of `returns`, dated as written."""
+    rows = pd.DataFrame(
+        {
+            "date": table.dates("date"),
+            "asset": assets,
+            "return": fractions(table, "return"),
+            "market_cap": table.numbers("market_cap"),
+            "delisting_return": fractions(table, "delisting_return", required=False),
+        },
+        copy=False,
+    )
+    table.reject(rows["market_cap"] < 0, "market_cap", "is a negative market value. Correct or empty it.")
+    return rows
+
+
+def monthly_returns(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.dropna(subset=["return", "delisting_return"], how="all")
+    rows = rows.assign(date=month_ends(rows["date"]), market_cap=rows["market_cap"].replace(0, np.nan))
+    return sort_unique(table, rows, ["date", "asset"], ONE_ROW_A_MONTH)
+
+
+def _returns(table: Table) -> pd.DataFrame:
+    return monthly_returns(table, return_rows(table, table.assets()))
+
+
+def account_rows(table: Table, assets: pd.Series) -> pd.DataFrame:
+    dates = {"period_end": table.dates("period_end"), "filed": table.dates("filed", required=False)}
+    if not any(map(table.has, ACCOUNT_ITEMS)):
+        table.refuse(f"none of {table.listing()} is an account item. Use {', '.join(ACCOUNT_ITEMS)}.")
+    return pd.DataFrame({"asset": assets, **dates, **{item: table.numbers(item) for item in ACCOUNT_ITEMS}})
+
+
+def _fundamentals(table: Table) -> pd.DataFrame:
+    rows = account_rows(table, table.assets()).drop_duplicates()
+    fix = "Keep one, or give a restatement its own filed date."
+    return sort_unique(table, rows, ["asset", "period_end", "filed"], fix)
+
+
+def _value_column(table: Table, name: str) -> Column:
+    """The column of that name, or else the only one beside the date."""
+    others = [i for i in table.rows if i != table.position("date") and table.header[i]]
+    return others[0] if len(others) == 1 and not table.has(name) else name
+
+
+def _rates(table: Table) -> pd.DataFrame:
+    dates, column = table.dates("date"), _value_column(table, "rate")
+    if len(dates) > 2 and dates.dt.is_month_start.all():
+        # FRED dates a month's average on its first day, a month before anyone could know it.
+        dates = month_ends(dates)
+    rows = pd.DataFrame({"date": dates, "rate": table.numbers(column, power=-2, required=True)})
+    table.reject(rows["rate"].abs() > 100, column, "is not a rate in percent. Write 5.25 for 5.25%.")
+    return sort_unique(table, rows.dropna().drop_duplicates(), ["date"], "Keep one rate a day.")
+
+
+def _factors(table: Table) -> pd.DataFrame:
+    names = [name for name in FACTORS if table.has(name)]
+    if not names:
+        table.refuse(f"none of {table.listing()} is a factor. Use the names {', '.join(FACTORS)}.")
+    labels = table.rows[table.position("date")].astype("str")
+    table.rows = table.rows[~labels.str.match("annual|copyright", case=False).cummax()]
+    read = {name: table.numbers_and_units(name) for name in names}
+    values = pd.DataFrame({name: numbers for name, (numbers, _) in read.items()})
+    values = values.mask(values.isin(FRENCH_MISSING))
+    bare = pd.DataFrame({name: ~stated for name, (_, stated) in read.items()}, values.index)
+    if values[bare].abs().mean().max() > PERCENT_FACTORS:
+        values = values.mask(bare, shift_point(values.to_numpy(), -2))
+    values.insert(0, "date", month_ends(table.dates("date")))
+    return sort_unique(table, values, ["date"], "Use the monthly file, with one row a month.")
+
+
+def _benchmark(table: Table) -> pd.DataFrame:
+    returns = fractions(table, _value_column(table, "return"))
+    rows = pd.DataFrame({"date": month_ends(table.dates("date")), "return": returns})
+    return sort_unique(table, rows.dropna(), ["date"], "Keep one series, with one row a month.")
+
+
+def _by_asset(table: Table, name: str, power: int) -> pd.DataFrame:
+    rows = pd.DataFrame({"asset": table.assets(), name: table.numbers(name, power=power, required=True)})
+    table.reject(rows[name].isna(), name, "gives no number. Fill it in, or delete the row.")
+    return rows
+
+
+def _costs(table: Table) -> pd.DataFrame:
+    rows = _by_asset(table, "cost_bps", power=-4)
+    table.reject(rows["cost_bps"] < 0, "cost_bps", "is a negative cost. Write 10 for 0.1%.")
+    return sort_unique(table, rows, ["asset"], "Keep one row an asset.")
+
+
+def _holdings(table: Table) -> pd.DataFrame:
+    rows = _by_asset(table, "weight", power=0)
+    table.reject(rows["weight"].abs() > 2, "weight", "is too large for a weight. Write 0.05 or 5% for 5%.")
+    return sort_unique(table, rows, ["asset"], "Keep one row an asset.")
+
+
+READERS: dict[str, Callable[[Table], pd.DataFrame]] = {
+    "returns": _returns,
+    "fundamentals": _fundamentals,
+    "rates": _rates,
+    "factors": _factors,
+    "benchmark": _benchmark,
+    "costs": _costs,
+    "holdings": _holdings,
+}

@@ -1,0 +1,214 @@
+"""The one reader of tables: CSV, TSV, Parquet, xlsx, gzip and DataFrames, with the header found."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+from zipfile import BadZipFile
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from fedspeak.data.columns import IDENTIFIERS, KNOWN, key
+from fedspeak.data.errors import InputError
+from fedspeak.data.table import Table
+
+TEXT_SUFFIXES = [".csv", ".tsv", ".txt"]
+SUFFIXES = [*TEXT_SUFFIXES, *(f"{suffix}.gz" for suffix in TEXT_SUFFIXES), ".parquet", ".xlsx"]
+MAX_BYTES = 8 * 10**9
+MAX_XLSX_BYTES = 50 * 10**6
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 50_000
+HEADER_ROWS = 40
+HEAD_CHARACTERS = 2**20
+
+Source: TypeAlias = Path | str | pd.DataFrame
+
+
+def read_table(
+    source: Source,
+    label: str = "table",
+    *,
+    dayfirst: bool | None = None,
+    mapping: Mapping[str, str] | None = None,
+) -> Table:
+    """`label` names a DataFrame in messages. `mapping` gives the user's column for each of our names."""
+    known = KNOWN | {key(column) for column in (mapping or {}).values()}
+    if isinstance(source, pd.DataFrame | pd.Series):
+        table = _from_frame(f"the {label} DataFrame", pd.DataFrame(source))
+    else:
+        table = _from_file(Path(source).expanduser(), known)
+    table.dayfirst, table.mapping = dayfirst, mapping or {}
+    empty = table.rows.index[table.rows.iloc[:, :1].isna().all(axis=1)]
+    if len(empty):
+        table.rows = table.rows.drop(empty[table.rows.loc[empty].isna().all(axis=1)])
+    if table.rows.empty:
+        table.refuse("there are no rows of data. Export the table again, with its header and rows.")
+    return table
+
+
+def _from_file(path: Path, known: set[str]) -> Table:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the path.")
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".zip", ".dta", ".sas7bdat", ".pdf", ".json"):
+        raise InputError(f"{path}: {suffix} files are not read. Unpack it, or save it as CSV or Parquet.")
+    _limit(path, path.stat().st_size, MAX_XLSX_BYTES if suffix == ".xlsx" else MAX_BYTES, "bytes")
+    try:
+        if suffix == ".parquet":
+            return _from_parquet(path)
+        return _from_workbook(path, known) if suffix == ".xlsx" else _from_text(path, known)
+    except InputError:
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{path}: the text is not UTF-8. Save it as 'CSV UTF-8'.") from error
+    except (ValueError, OSError, EOFError, KeyError, SyntaxError, BadZipFile, csv.Error, zlib.error) as error:
+        cause = str(error).strip()[:200]
+        raise InputError(f"{path}: cannot be read ({cause!r}). Correct it, or export it again.") from error
+
+
+def _limit(path: Path, size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise InputError(f"{path}: it has more than {limit:,} {unit}. Export fewer rows or columns.")
+
+
+def _from_frame(source: str, frame: pd.DataFrame) -> Table:
+    dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if levels:
+        frame = frame.reset_index(levels)
+    elif dated and "date" not in map(key, map(str, frame.columns)):
+        frame = frame.rename_axis("date").reset_index()
+    headings = [[str(name).strip() for name in row] for row in frame.columns.to_frame().T.to_numpy()]
+    rows = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    for position in rows:
+        if rows[position].dtype.kind not in "fiuM":
+            text = rows[position].astype("str").str.strip()
+            rows[position] = text.mask(text == "")
+    return Table(source, headings[0], rows, above=headings[1:])
+
+
+def _from_parquet(path: Path) -> Table:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        _limit(path, file.metadata.num_rows, MAX_ROWS, "rows")
+        _limit(path, file.metadata.num_columns, MAX_COLUMNS, "columns")
+        return _from_frame(str(path), file.read().to_pandas(date_as_object=False))
+
+
+def _from_workbook(path: Path, known: set[str]) -> Table:
+    """The sheet whose header we know best, since workbooks often open with notes."""
+    with pd.ExcelFile(path, engine="openpyxl") as book:
+
+        def grid(sheet: str, rows: int | None) -> pd.DataFrame:
+            return book.parse(sheet, header=None, dtype="str", keep_default_na=False, nrows=rows).fillna("")
+
+        heads = {sheet: grid(sheet, HEADER_ROWS).to_numpy().tolist() for sheet in book.sheet_names}
+        scores = {sheet: _find_header(head, known)[0] for sheet, head in heads.items()}
+        sheet = max(scores, key=scores.__getitem__)
+        if twins := [name for name in scores if name != sheet and scores[name] == scores[sheet] > (0, 0)]:
+            raise InputError(f"{path}: sheets {sheet!r} and {twins[0]!r} both hold a table. Keep one a file.")
+        at = _find_header(heads[sheet], known)[1]
+        return _from_grid(path, heads[sheet][: at + 1] or [[""]], grid(sheet, None).iloc[at + 1 :])
+
+
+def _find_header(head: list[list[str]], known: set[str]) -> tuple[tuple[int, int], int]:
+    """The score and position of the first row with the most names that we know, and then the most cells."""
+
+    def score(row: list[str]) -> tuple[int, int]:
+        filled = sum(bool(cell.strip()) for cell in row)
+        if filled < 2 and not (filled and len(row) > 1 and not row[0].strip()):
+            return 0, filled
+        return len(known.intersection(map(key, row))), filled + (not row[0].strip())
+
+    scores = [score(row) for row in head] or [(0, 0)]
+    return max(scores), scores.index(max(scores))
+
+
+def _from_text(path: Path, known: set[str]) -> Table:
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    with (gzip.open if compression else open)(path, "rt", encoding="utf-8-sig") as file:
+        lines = list(islice(io.StringIO(file.read(HEAD_CHARACTERS)), HEADER_ROWS))
+    heads = {
+        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
+        for mark in ",\t;|"
+    }
+    found = {mark: _find_header(head, known) for mark, head in heads.items()}
+    separator = max(found, key=lambda mark: found[mark][0])
+    head, at = heads[separator] or [[""]], found[separator][1]
+    width = max(map(len, head[at:]))
+    _limit(path, width, MAX_COLUMNS, "columns")
+    keys = [key(heading) for heading in head[at]]
+    wanted = list(range(width))
+    if IDENTIFIERS.intersection(keys) and len(known.intersection(keys)) > 2:
+        # A vendor's export can have hundreds of columns that we would never look at.
+        wanted = [i for i in wanted if i >= len(keys) or keys[i] in known or not keys[i]]
+    try:
+        rows = _read_even_rows(path, compression, separator, at + 1, width, wanted)
+    except pa.ArrowInvalid:
+        rows = pd.read_csv(
+            path,
+            sep=separator,
+            skiprows=at + 1,
+            names=range(max(width, 1)),
+            dtype="str",
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            compression=compression,
+            nrows=MAX_ROWS + 1,
+        )[wanted]
+        _limit(path, len(rows), MAX_ROWS, "rows")
+    table = _from_grid(path, head[: at + 1], rows)
+    table.comma_separated = separator == ","
+    return table
+
+
+def _read_even_rows(
+    path: Path, compression: str | None, separator: str, skip: int, width: int, wanted: list[int]
+) -> pd.DataFrame:
+    """Several times faster than pandas, but only if every row has the same number of cells."""
+    names = [str(position) for position in range(width)]
+    with pa.input_stream(path, compression) as stream:
+        reader = arrow_csv.open_csv(
+            stream,
+            arrow_csv.ReadOptions(skip_rows=skip, column_names=names, block_size=2**23),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                include_columns=[names[position] for position in wanted],
+            ),
+        )
+        batches, rows, size = [], 0, 0
+        for batch in reader:
+            batches.append(batch)
+            _limit(path, rows := rows + len(batch), MAX_ROWS, "rows")
+            _limit(path, size := size + batch.nbytes, MAX_BYTES, "bytes once unpacked")
+    return pa.Table.from_batches(batches, reader.schema).to_pandas().set_axis(wanted, axis=1)
+
+
+def _from_grid(path: Path, top: list[list[str]], grid: pd.DataFrame) -> Table:
+    """`top` ends with the header, and `grid` is the text below it."""
+
+    def tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:
+        # A quote is left on a cell that had a space before it.
+        text = pc.utf8_trim(pa.array(column, pa.large_string()), ' \t\u00a0"')
+        return pd.array(pc.if_else(pc.equal(text, ""), None, text), dtype="str")
+
+    index = pd.RangeIndex(len(top) + 1, len(top) + 1 + len(grid))
+    rows = pd.DataFrame({position: tidy(grid[position]) for position in grid}, index, copy=False)
+    *above, header = [[cell.strip() for cell in row] for row in top]
+    for position in rows.columns[rows.columns >= len(header)]:
+        if (row := rows[position].first_valid_index()) is not None:
+            raise InputError(
+                f"{path}, row {row}: it has more cells than the header on row {len(top)}. "
+                "Name every column, and put quotes around cells that hold the separator."
+            )
+    return Table(str(path), header or [""], rows.loc[:, rows.columns < len(header)], above)

@@ -1,0 +1,185 @@
+"""A user's table, whose columns are found by name and whose faults are reported by row."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from fedspeak.data import cells
+from fedspeak.data.columns import SPELLINGS, key, stated_power
+from fedspeak.data.errors import InputError
+
+Column = str | int  # one of our names, or a position
+SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 40
+
+
+@dataclass
+class Table:
+    """`rows` has a column for each position in `header`, and is indexed by row number in the file."""
+
+    source: str
+    header: list[str]
+    rows: pd.DataFrame
+    above: list[list[str]] = field(default_factory=list)
+    comma_separated: bool = False
+    dayfirst: bool | None = None
+    mapping: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(heading) for heading in self.header]
+
+    def find(self, name: str) -> int | None:
+        mapped = [key(self.mapping[name])] if name in self.mapping else []
+        for spelling in mapped + SPELLINGS[name]:
+            if self.keys.count(spelling) > 1:
+                self.refuse(f"two columns are named {spelling!r}. Delete or rename one.")
+            if spelling in self.keys:
+                return self.keys.index(spelling)
+        # pandas and Kenneth French leave the date column unnamed.
+        return 0 if name == "date" and self.header[0] in ("", "Unnamed: 0") else None
+
+    def has(self, *names: str) -> bool:
+        return all(self.find(name) is not None for name in names)
+
+    def position(self, column: Column) -> int:
+        position = column if isinstance(column, int) else self.find(column)
+        if position is None:
+            self.refuse(f"there is no {column!r} column among {self.listing()}. Add it, or rename yours.")
+        return position
+
+    def listing(self) -> str:
+        return ", ".join(repr(heading[:30]) for heading in self.header[:15]) + " ..." * (
+            len(self.header) > 15
+        )
+
+    def refuse(self, problem: str) -> NoReturn:
+        raise InputError(f"{self.source}: {problem}")
+
+    def reject(self, bad: pd.Series, column: Column, problem: str) -> None:
+        """Refuse the table at the first row that `bad` marks, if there is one."""
+        if not bad.any():
+            return
+        row, position = bad.index[bad.to_numpy()].min(), self.position(column)
+        cell = self.rows.at[row, position]
+        shown = "an empty cell" if pd.isna(cell) else repr(str(cell)[:60])
+        count = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
+        raise InputError(
+            f"{self.source}, row {row}, column {self.header[position][:40]!r}: {shown} {problem}{count}"
+        )
+
+    def text(self, column: Column, *, required: bool = True) -> pd.Series:
+        """Identifiers, kept as text: NA is a ticker, and 0012 is not 12."""
+        codes, found = pd.factorize(self.rows[self.position(column)])
+        names = [
+            re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", str(n)).strip()) for n in found.tolist()
+        ]
+        spelled = pd.array([name or None for name in names], dtype="str")
+        text = pd.Series(spelled.take(codes, allow_fill=True), self.rows.index)
+        if required:
+            self.reject(text.isna(), column, "names nothing. Fill it in, or delete the row.")
+        if garbled := [name for name in names if re.search(r"[\x00-\x1f\x7f-\x9f]", name)]:
+            self.reject(text.isin(garbled), column, "holds a line break or control character. Remove it.")
+        return text
+
+    def assets(self, column: Column = "asset") -> pd.Series:
+        assets = self.text(column)
+        seen: dict[str, str] = {}
+        for name in assets.unique().tolist():
+            first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+            if first != name:
+                self.reject(assets == name, column, f"is also spelled {first!r}. Use one spelling.")
+        return assets
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        sample = self.rows.iloc[:: len(self.rows) // SAMPLE_ROWS + 1, :SAMPLE_COLUMNS].select_dtypes("str")
+        mark = cells.decimal_mark(pd.concat([sample[c] for c in sample], ignore_index=True))
+        return mark or ("." if self.comma_separated else None)
+
+    def numbers(self, column: Column, *, power: int = 0, required: bool = False) -> pd.Series:
+        """Floats, NaN if the column is absent. `power` is the unit wanted of cells that state theirs."""
+        return self.numbers_and_units(column, power=power, required=required)[0]
+
+    def numbers_and_units(
+        self, column: Column, *, power: int = 0, required: bool = False
+    ) -> tuple[pd.Series, np.ndarray]:
+        """The numbers, and which of them state their unit, by a % sign or in the heading."""
+        index = self.rows.index
+        stated = np.zeros(len(index), bool)
+        if not required and isinstance(column, str) and not self.has(column):
+            return pd.Series(np.nan, index), stated
+        position = self.position(column)
+        written = self.rows[position]
+        if written.dtype == "str":
+            values, stated, unreadable = cells.parse_numbers(written, self.decimal_mark)
+            problem = "is not a number. Correct it, empty the cell or delete the row."
+            if self.decimal_mark is None:
+                problem = "is not a clear number: a comma may mark thousands or decimals. Use only a point."
+            self.reject(pd.Series(unreadable, index), position, problem)
+        elif written.dtype.kind in "fiu":
+            values = written.to_numpy("float64", na_value=np.nan, copy=True)
+        else:
+            self.refuse(f"column {self.header[position]!r} holds {written.dtype}. It must hold numbers.")
+        self.reject(
+            pd.Series(np.isinf(values), index), position, "is infinite. Correct it or empty the cell."
+        )
+        if power != -2:
+            values[stated] = cells.shift_point(values[stated], -2 - power)
+        if unit := stated_power(self.header[position]):
+            values[~stated] = cells.shift_point(values[~stated], unit - power)
+            stated[:] = True
+        return pd.Series(values, index), stated
+
+    def dates(self, column: Column, *, required: bool = True) -> pd.Series:
+        if not required and isinstance(column, str) and not self.has(column):
+            return pd.Series(pd.NaT, self.rows.index, "datetime64[us]")
+        written = self.rows[self.position(column)]
+        if written.dtype.kind == "M":
+            dates = written.dt.tz_localize(None).dt.normalize().dt.as_unit("us")
+        else:
+            dates = self._parse_dates(written, column)
+        if required:
+            self.reject(dates.isna(), column, "gives no date. Fill it in, or delete the row.")
+        return dates
+
+    def _parse_dates(self, written: pd.Series, column: Column) -> pd.Series:
+        codes, found = pd.factorize(written)
+        if (iso := cells.iso_dates(found)) is not None:
+            return pd.Series(
+                np.append(iso, np.datetime64("NaT")).astype("datetime64[us]")[codes], written.index
+            )
+        texts = [str(text) for text in found.tolist()]
+
+        def reject(bad: list[bool], problem: str) -> None:
+            if any(bad):
+                self.reject(pd.Series(np.array([*bad, False])[codes], written.index), column, problem)
+
+        orders = cells.day_comes_first(texts)
+        if not orders:
+            day_first = [cells.day_comes_first([text]) == {True} for text in texts]
+            reject(day_first, "puts the day first, but other rows do not. Write all dates as 2024-01-31.")
+        if len(orders) == 1:
+            self.dayfirst = orders.pop()  # which settles this table's other date columns too
+        days = [cells.parse_date(text, bool(self.dayfirst)) for text in texts]
+        reject(
+            [
+                day is None and text.lower() not in cells.MISSING
+                for text, day in zip(texts, days, strict=True)
+            ],
+            "is not a date. Write it as 2024-01-31, or delete the row if it holds notes, units or totals.",
+        )
+        if self.dayfirst is None:
+            reject(
+                [
+                    cells.needs_order(text) and day != cells.parse_date(text, True)
+                    for text, day in zip(texts, days, strict=True)
+                ],
+                "could be day first or month first. Give --dayfirst or --monthfirst (dayfirst= in Python).",
+            )
+        return pd.Series(np.array([*days, None], "datetime64[us]")[codes], written.index)
