@@ -1,0 +1,57 @@
+"""What a model is given: row features, event features and the index between them, unexpanded."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Design:
+    rows: np.ndarray  # a row a sample, a column a row feature
+    events: np.ndarray  # a row an event, a column an event feature
+    event_of_row: np.ndarray  # never decreasing: rows are in time order
+    names: tuple[str, ...]  # of the row features, then of the event features
+    sequences: tuple[Any, ...] = ()  # an item an event, for models that read a text in order
+
+    @classmethod
+    def from_matrix(cls, x: np.ndarray, event_columns: np.ndarray) -> "Design":
+        """A new event starts wherever one of the event columns changes."""
+        shared = x[:, event_columns]
+        starts = np.r_[True, (shared[1:] != shared[:-1]).any(axis=1)]
+        names = tuple(f"x{column}" for column in np.argsort(event_columns, kind="stable"))
+        return cls(x[:, ~event_columns], shared[starts], np.cumsum(starts) - 1, names)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def joined(self) -> np.ndarray:
+        return np.hstack([self.rows, self.events[self.event_of_row]])
+
+    def take(self, rows: Any) -> "Design":
+        used, event_of_row = np.unique(self.event_of_row[rows], return_inverse=True)
+        sequences = tuple(self.sequences[event] for event in used) if self.sequences else ()
+        return Design(self.rows[rows], self.events[used], event_of_row, self.names, sequences)
+
+    def event_means(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each event's number of rows, and its mean of `values`."""
+        by_event = pd.DataFrame(values).groupby(self.event_of_row)
+        return by_event.size().to_numpy(), by_event.mean().to_numpy().reshape(
+            by_event.ngroups, *values.shape[1:]
+        )
+
+
+def fit_model(model: Any, design: Design, y: np.ndarray, **extra: Any) -> Any:
+    """The one adapter: a model without `fit_design` gets the features joined."""
+    if hasattr(model, "fit_design"):
+        model.fit_design(design, y, **extra)
+    else:
+        model.fit(design.joined(), y)
+    return model
+
+
+def predict_with(model: Any, design: Design) -> np.ndarray:
+    return (
+        model.predict_design(design) if hasattr(model, "predict_design") else model.predict(design.joined())
+    )

@@ -1,0 +1,301 @@
+"""Grow and apply Breiman's regression trees, following scikit-learn's rules, on binned features.
+
+Rows come in groups that share their event features. A node is a list of *segments*, each the
+node's rows of one group, with their sums. So a split on an event feature reads and moves a few
+segments and no rows, and a node inside one group looks at row features only.
+
+Nodes are stored depth first: a node's left child follows it, and `right` is 0 in a leaf.
+"""
+
+import numpy as np
+from numba import njit, uint32, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+BINS = 256
+# A tally packs two counts, so that one addition serves both: distinct rows above, bootstrap weight below.
+ONE_ROW = 1 << 32
+WEIGHT = ONE_ROW - 1
+SEGMENT = np.dtype(
+    [("group", "u4"), ("start", "u4"), ("stop", "u4"), ("tally", "i8"), ("total", "f8")], align=True
+)
+NODE = np.dtype(
+    [("feature", "i4"), ("right", "i4"), ("threshold", "f8"), ("value", "f8"), ("cover", "f8")], align=True
+)
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+# Without the runtime's reference counting, passing arrays to a helper costs nothing.
+helper = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)
+
+
+@helper
+def _draw(state: np.ndarray, below: int) -> int:
+    """A uniform integer, by SplitMix64."""
+    state[0] += uint64(0x9E3779B97F4A7C15)
+    bits = (state[0] ^ (state[0] >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return np.int64(((bits >> uint64(32)) * uint64(below)) >> uint64(32))
+
+
+@helper
+def _add(histogram: tuple, code: int, tally: int, total: float) -> None:
+    tallies, totals, occupied = histogram
+    tallies[code] += tally
+    totals[code] += total
+    occupied[uint32(code >> 6)] |= uint64(1) << uint64(code & 63)
+
+
+@helper
+def _add_rows(histogram: tuple, segment: np.void, codes: np.ndarray, sample: tuple, many_rows: bool) -> None:
+    """With many rows, it is cheaper to find the occupied bins afterwards than to mark them one by one."""
+    rows, row_tallies, row_totals, _ = sample
+    tallies, totals, _ = histogram
+    for position in range(uint64(segment["start"]), uint64(segment["stop"])):
+        row = rows[position]
+        if many_rows:
+            code, tally, total = codes[row], row_tallies[row], row_totals[row]
+            tallies[code] += tally
+            totals[code] += total
+        else:
+            _add(histogram, codes[row], row_tallies[row], row_totals[row])
+
+
+@helper
+def _mark_occupied(histogram: tuple) -> None:
+    tallies, _, occupied = histogram
+    for word in range(BINS // 64):
+        bits = uint64(0)
+        for bit in range(64):
+            bits |= uint64(tallies[word * 64 + bit] > 0) << uint64(bit)
+        occupied[word] = bits
+
+
+@helper
+def _best_cut(histogram: tuple, tally: int, total: float, min_leaf: int) -> tuple[float, int, int, bool]:
+    """The gain and the bins either side of the best cut, and whether the feature varies. Empties the histogram."""
+    tallies, totals, occupied = histogram
+    weight = float(tally & WEIGHT)
+    mean = total / weight
+    fewest, most = min_leaf * ONE_ROW, (tally | WEIGHT) - min_leaf * ONE_ROW
+    best, cut, previous, seen = -1.0, 0, 0, 0
+    left_tally, left_total = 0, 0.0
+    for word in range(BINS // 64):
+        bits = occupied[word]
+        occupied[word] = 0
+        while bits:
+            code = uint32(word * 64 + np.int64(trailing_zeros(bits)))
+            bits &= bits - uint64(1)
+            left_weight = float(left_tally & WEIGHT)
+            surplus = left_total - mean * left_weight
+            gain = surplus * surplus / (left_weight * (weight - left_weight))
+            better = (left_tally >= fewest) & (left_tally <= most) & (gain > best)
+            best = gain if better else best
+            cut = previous * BINS + code if better else cut
+            left_tally += tallies[code]
+            left_total += totals[code]
+            tallies[code], totals[code] = 0, 0.0
+            previous = np.int64(code)
+            seen += 1
+    return best, cut // BINS, cut % BINS, seen > 1
+
+
+@helper
+def _is_pure(segments: np.ndarray, first: int, last: int, rows: np.ndarray, y: np.ndarray) -> bool:
+    value = y[rows[segments[first].start]]
+    for at in range(first, last):
+        for position in range(segments[at].start, segments[at].stop):
+            if y[rows[position]] != value:
+                return False
+    return True
+
+
+@helper
+def _set(segment: np.void, group: int, start: int, stop: int, tally: int, total: float) -> None:
+    segment["group"], segment["start"], segment["stop"] = group, start, stop
+    segment["tally"], segment["total"] = tally, total
+
+
+@helper
+def _sample(
+    group_starts: np.ndarray, y: np.ndarray, bootstrap: bool, state: np.ndarray, sample: tuple
+) -> int:
+    """Draw one tree's rows, and write a segment for each group that has any. Returns their number."""
+    rows, row_tallies, row_totals, segments = sample
+    row_tallies[:] = 0 if bootstrap else 1
+    if bootstrap:
+        for _ in range(len(y)):
+            row_tallies[uint32(_draw(state, len(y)))] += 1
+    kept, count = 0, 0
+    for group in range(len(group_starts) - 1):
+        start, tally, total = kept, 0, 0.0
+        for row in range(uint32(group_starts[group]), uint32(group_starts[group + 1])):
+            drawn = np.int64(row_tallies[row] > 0)
+            row_totals[row] = row_tallies[row] * y[row]
+            row_tallies[row] += drawn * ONE_ROW
+            tally += row_tallies[row]
+            total += row_totals[row]
+            rows[uint32(kept)] = row
+            kept += drawn
+        if tally:
+            _set(segments[count], group, start, kept, tally, total)
+            count += 1
+    return count
+
+
+@helper
+def _split_rows(segment: np.void, codes: np.ndarray, cut: int, sample: tuple) -> tuple[int, int, float]:
+    """Move the segment's rows at or below the cut to its front. Returns where they stop, and their sums."""
+    rows, row_tallies, row_totals, _ = sample
+    middle, tally, total = uint64(segment["start"]), 0, 0.0
+    for position in range(uint64(segment["start"]), uint64(segment["stop"])):
+        row = rows[position]
+        goes_left = codes[row] <= cut
+        rows[position] = rows[middle]
+        rows[middle] = row
+        middle += uint64(goes_left)
+        tally += row_tallies[row] * goes_left
+        total += row_totals[row] * goes_left
+    return np.int64(middle), tally, total
+
+
+@helper
+def _grow_tree(
+    data: tuple, rules: tuple, state: np.ndarray, sample: tuple, work: tuple, nodes: np.ndarray
+) -> int:
+    row_codes, group_codes, lowest, highest, group_starts, y = data
+    max_features, min_leaf, min_split, max_depth, bootstrap = rules
+    rows, row_tallies, row_totals, segments = sample
+    histogram, features, row_features, pending, left_segments = work
+    n_row_features, n_features = len(row_features), len(features)
+
+    # The node in hand owns the segments from `first` to `last`; pending nodes own those below.
+    first, last = 0, _sample(group_starts, y, bootstrap, state, sample)
+    depth, n_pending, n_nodes = 0, 0, 0
+    while True:
+        tally, total = 0, 0.0
+        for at in range(first, last):
+            tally += segments[at].tally
+            total += segments[at].total
+        node = nodes[n_nodes]
+        node.feature, node.right, node.threshold = 0, 0, 0.0
+        node.cover, node.value = tally & WEIGHT, total / (tally & WEIGHT)
+        n_nodes += 1
+
+        best, feature, below, above = -1.0, 0, 0, 0
+        if tally >> 32 >= min_split and depth < max_depth and not _is_pure(segments, first, last, rows, y):
+            pool, draws = features, max_features
+            if last - first == 1:
+                # Event features are constant here, yet use up draws as they do in scikit-learn.
+                pool, draws = row_features, 0
+                for drawn in range(max_features):
+                    draws += _draw(state, n_features - drawn) < n_row_features - draws
+            drawn, any_varies, many_rows = 0, False, tally >> 32 > BINS
+            while drawn < len(pool) and (drawn < draws or not any_varies):
+                pick = drawn + _draw(state, len(pool) - drawn)
+                candidate = pool[pick]
+                pool[pick], pool[drawn] = pool[drawn], candidate
+                drawn += 1
+                for at in range(first, last):
+                    segment = segments[at]
+                    if candidate >= n_row_features:
+                        code = group_codes[candidate - n_row_features, segment.group]
+                        _add(histogram, code, segment.tally, segment.total)
+                    else:
+                        _add_rows(histogram, segment, row_codes[candidate], sample, many_rows)
+                if many_rows:
+                    _mark_occupied(histogram)
+                gain, low, high, varies = _best_cut(histogram, tally, total, min_leaf)
+                any_varies |= varies
+                if gain > best:
+                    best, feature, below, above = gain, candidate, low, high
+
+        if best < 0:
+            if n_pending == 0:
+                return n_nodes
+            n_pending -= 1
+            last = first
+            first, depth = pending[n_pending, 0], pending[n_pending, 1]
+            nodes[pending[n_pending, 2]].right = n_nodes
+            continue
+
+        node.feature = feature
+        node.threshold = highest[feature, below] / 2 + lowest[feature, above] / 2
+        n_left, right_stop = 0, first
+        for at in range(first, last):
+            segment = segments[at]
+            group, start, stop, tally, total = (
+                segment.group,
+                segment.start,
+                segment.stop,
+                segment.tally,
+                segment.total,
+            )
+            if feature < n_row_features:
+                middle, left_tally, left_total = _split_rows(segment, row_codes[feature], below, sample)
+            elif group_codes[feature - n_row_features, group] <= below:
+                middle, left_tally, left_total = np.int64(stop), tally, total
+            else:
+                middle, left_tally, left_total = np.int64(start), 0, 0.0
+            _set(left_segments[n_left], group, start, middle, left_tally, left_total)
+            _set(segments[right_stop], group, middle, stop, tally - left_tally, total - left_total)
+            n_left += middle > start
+            right_stop += middle < stop
+        for at in range(n_left):
+            segments[right_stop + at] = left_segments[at]
+        depth += 1
+        pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2] = first, depth, n_nodes - 1
+        n_pending += 1
+        first, last = right_stop, right_stop + n_left
+
+
+@helper
+def _grow_trees(
+    data: tuple,
+    rules: tuple,
+    seeds: np.ndarray,
+    sample: tuple,
+    work: tuple,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+) -> None:
+    for tree in range(len(seeds)):
+        for pool in (work[1], work[2]):
+            for feature in range(len(pool)):
+                pool[feature] = feature
+        roots[tree + 1] = roots[tree] + _grow_tree(
+            data, rules, seeds[tree : tree + 1], sample, work, nodes[roots[tree] :]
+        )
+
+
+def grow_forest(data: tuple, rules: tuple, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes of all trees, and where each tree starts (then where the last one stops).
+
+    data: bin codes of the row features (feature, row) and of the event features (feature, group), the
+        lowest and highest value in each bin (feature, bin), where each group starts, and the target.
+    rules: max_features, min_samples_leaf, min_samples_split, max_depth, bootstrap.
+    """
+    row_codes, group_codes, _, _, group_starts, y = data
+    n = len(y)
+    sample = (np.empty(n + 1, np.uint32), np.empty(n, np.int64), np.empty(n), np.empty(n + 1, SEGMENT))
+    work = (
+        (np.zeros(BINS, np.int64), np.zeros(BINS), np.zeros(BINS // 64, np.uint64)),
+        np.empty(len(row_codes) + len(group_codes), np.int64),
+        np.empty(len(row_codes), np.int64),
+        np.empty((n, 3), np.int64),
+        np.empty(len(group_starts), SEGMENT),
+    )
+    most_leaves = max(1, n // rules[1]) if len(row_codes) else len(group_starts)
+    # Pages that the trees never reach are never backed by memory.
+    nodes, roots = np.empty(2 * most_leaves * len(seeds), NODE), np.zeros(len(seeds) + 1, np.int64)
+    _grow_trees(data, rules, seeds.copy(), sample, work, nodes, roots)
+    return nodes[: roots[-1]], roots
+
+
+@kernel
+def predict_forest(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+    """Add each tree's prediction to `out`, in the order of the trees."""
+    for root in roots[:-1]:
+        for row in range(len(x)):
+            at = root
+            while nodes[at].right:
+                at = at + 1 if x[row, nodes[at].feature] <= nodes[at].threshold else root + nodes[at].right
+            out[row] += nodes[at].value
