@@ -62,10 +62,19 @@ class AsOf:
         """Every known text: `date`, `part`, `known`, `text`."""
         return self._known_documents().drop(columns="known_month").reset_index(drop=True)
 
-    def text(self, parts: Sequence[str] = ("answers",), back: int = 0) -> str:
-        """The latest text of each part, joined; with `back=1`, the one before. Empty if there is none.
+    @property
+    def event_count(self) -> int:
+        return 1
 
-        Texts of one part that became known in the same month count as one.
+    @property
+    def event_of_asset(self) -> np.ndarray:
+        """Each asset's event, as a position in `texts()`. A conference concerns every asset."""
+        return np.zeros(len(self._columns), dtype=np.int64)
+
+    def texts(self, parts: Sequence[str] = ("answers",), back: int = 0) -> list[str]:
+        """For each event, the latest text of each part, joined; with `back=1`, the one before.
+
+        Texts of one part that became known in the same month count as one. Empty if there is none.
         """
         known = self._known_documents()
         texts: list[str] = []
@@ -74,7 +83,7 @@ class AsOf:
             months = of_part["known_month"].unique()
             if 0 <= back < len(months):
                 texts.extend(of_part.loc[of_part["known_month"] == months[-1 - back], "text"])
-        return "\n".join(texts)
+        return ["\n".join(texts)]
 
     def _known_documents(self) -> pd.DataFrame:
         documents = self._market.documents

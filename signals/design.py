@@ -29,6 +29,16 @@ class Design:
     def joined(self) -> np.ndarray:
         return np.hstack([self.rows, self.events[self.event_of_row]])
 
+    def distinct_rows(self, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+        """The joined matrix, but one row an event if there are no row features; and each sample's row in it."""
+        if self.rows.shape[1]:
+            return np.ascontiguousarray(self.joined(), dtype), np.arange(len(self))
+        return np.ascontiguousarray(self.events, dtype), self.event_of_row
+
+    def times(self, slopes: np.ndarray) -> np.ndarray:
+        row_slopes, event_slopes = np.split(slopes, [self.rows.shape[1]])
+        return self.rows @ row_slopes + (self.events @ event_slopes)[self.event_of_row]
+
     def take(self, rows: Any) -> "Design":
         used, event_of_row = np.unique(self.event_of_row[rows], return_inverse=True)
         sequences = tuple(self.sequences[event] for event in used) if self.sequences else ()

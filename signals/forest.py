@@ -55,9 +55,10 @@ class Forest(DesignRegressor):
         self.nodes_, self.roots_ = grow_forest(data, rules, seeds)
 
     def predict_design(self, design: Design) -> np.ndarray:
-        total = np.zeros(len(design))
-        predict_forest(self.nodes_, self.roots_, np.ascontiguousarray(design.joined(), np.float32), total)
-        return total / self.n_estimators
+        x, x_of_row = design.distinct_rows(np.float32)
+        total = np.zeros(len(x))
+        predict_forest(self.nodes_, self.roots_, x, total)
+        return total[x_of_row] / self.n_estimators
 
     def trees(self) -> list[np.ndarray]:
         """Each tree's nodes, laid out as `forest_kernel` describes."""
