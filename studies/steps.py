@@ -1,0 +1,37 @@
+"""A replication's output folder, whose finished steps survive an interruption."""
+
+import io
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from fedspeak.data.cache import Cache, digest
+from fedspeak.data.errors import InputError
+from fedspeak.data.fingerprints import code_digest, table_digest
+
+
+class Steps:
+    """Steps are keyed by `tables`, `settings` and the code that fits models, so a stale one is never used."""
+
+    def __init__(
+        self, out: Path, study: str, tables: Iterable[pd.DataFrame], settings: object = None
+    ) -> None:
+        folder = out / f".steps-{study}"
+        if not folder.is_dir() and (out.is_file() or any(out.glob("*"))):
+            raise InputError(
+                f"{out}: holds something other than a {study} replication. Give a new folder with --out."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        self._cache = Cache(folder)
+        code = code_digest("data", "signals", "engine", "studies")
+        self._key = digest(code, repr(settings), *map(table_digest, tables))
+
+    def table(self, name: object, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """The stored table of this name, or else `compute()`, which is then stored."""
+        key = digest(self._key, repr(name))
+        stored = self._cache.get(key)
+        if stored is None:
+            stored = compute().to_parquet()
+            self._cache.put(key, stored)
+        return pd.read_parquet(io.BytesIO(stored))
