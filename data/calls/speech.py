@@ -12,11 +12,13 @@ SECTIONS = ("whole", "presentation", "qa")
 QA_HEADING = re.compile(
     r"^[ \t]*(?:questions?[- ]*(?:and|&)[- ]*answers?|q ?& ?a)(?: session)?:?[ \t\r]*$", re.I | re.M
 )
-ROSTERS = {
-    "management": re.compile(r"(?i)(?:executives?|(?:company|corporate) (?:participant|representative)s?):?"),
-    "analyst": re.compile(r"(?i)(?:analysts?|conference call partici\w+):?"),
+ROSTER_HEADINGS = {
+    "management": r"(?:executives?|(?:company|corporate) (?:participant|representative)s?):?",
+    "analyst": r"(?:analysts?|conference call partici\w+):?",
 }
-NAME_WORD = r"[A-ZÀ-Þ][\w'’.-]*"
+ROSTERS = {role: re.compile(heading, re.I) for role, heading in ROSTER_HEADINGS.items()}
+OPENING = re.compile(rf"(?im)^\s*(?:operator|{'|'.join(ROSTER_HEADINGS.values())})\s*$")
+NAME_WORD = r"[A-ZÀ-Þ](?:[\w'’.]|-(?!-))*"
 LABEL = re.compile(
     rf"(?:[QA] ?[-–] ?)?"
     rf"(?P<name>Operator|{NAME_WORD}(?: +(?:{NAME_WORD}|d[aeiu]|van|von|der)){{1,4}}(?:, [JS]r\.?)?)"
@@ -25,7 +27,7 @@ LABEL = re.compile(
 NOTE = re.compile(r"\[[^\[\]\n]{0,100}\]|\(Operator Instructions\)")
 # A saved Seeking Alpha page ends with a rating widget from the day it was saved.
 PAGE_FOOT = re.compile(r"\n1\s+V\. Bearish\s.*", re.S)
-LONGEST_LABEL, LONGEST_TITLE_BLOCK = 200, 400
+LONGEST_LABEL, LONGEST_TITLE_BLOCK = 200, 1000
 
 
 class Turn(NamedTuple):
@@ -48,11 +50,10 @@ def turns(text: str, qa_start: int | None = None) -> list[Turn]:
     roles: dict[str, str] = {"operator": "operator", "": "management"}
     found = []
     for section, part in (("presentation", text[:qa_start]), ("qa", text[qa_start:])):
-        blocks = list(_blocks(part))
-        if section == "presentation" and len(blocks) > 1 and len(blocks[0][2]) < LONGEST_TITLE_BLOCK:
-            del blocks[0]
+        if section == "presentation" and (opening := OPENING.search(part, 0, LONGEST_TITLE_BLOCK)):
+            part = part[opening.start() :]
         listed_as = "management"
-        for name, title, said in blocks:
+        for name, title, said in _blocks(part):
             if roster := next((role for role, heading in ROSTERS.items() if heading.fullmatch(name)), None):
                 listed_as = roster
                 continue

@@ -1,0 +1,76 @@
+"""Commands that replicate the studies of earnings calls."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+commands = typer.Typer()
+
+N_TOPICS, SECTIONS = [10, 25, 50], ["whole", "presentation", "qa"]
+Data = Annotated[Path, typer.Argument(help="A study folder of calls and daily prices.")]
+Out = Annotated[Path, typer.Option(help="The folder to write, or one to resume.")]
+TestFrom = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The first day of the test calls.")]
+Seed = Annotated[int, typer.Option(min=0, help="Seeds every random draw.")]
+DayFirst = Annotated[bool | None, typer.Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")]
+
+
+@commands.command()
+def dictionaries(
+    data: Data,
+    out: Out,
+    lexicon: Annotated[Path, typer.Option(help="A folder with Loughran and McDonald's two lists.")],
+    test_from: TestFrom = None,
+    subsamples: Annotated[int, typer.Option(help="How many subsamples vote on each term.")] = 500,
+    share: Annotated[
+        float | None, typer.Option(help="Each subsample's share of the training calls; the paper's is 0.108.")
+    ] = None,
+    seed: Seed = 0,
+    dayfirst: DayFirst = None,
+) -> None:
+    """Learn word lists from the returns around earlier calls, and test them on later ones."""
+    from fedspeak.signals.mnir import PAPERS_SHARE
+    from fedspeak.studies.dictionaries import replicate_dictionaries
+
+    table = replicate_dictionaries(
+        data,
+        out,
+        lexicon,
+        test_from=test_from,
+        subsamples=subsamples,
+        share=PAPERS_SHARE if share is None else share,
+        seed=seed,
+        dayfirst=dayfirst,
+    )
+    _show(table, data, out, "These explain the reaction to a call. They do not forecast a return.")
+
+
+@commands.command()
+def topics(
+    data: Data,
+    out: Out,
+    n_topics: Annotated[list[int], typer.Option(help="A number of topics; repeat for more.")] = N_TOPICS,
+    section: Annotated[list[str], typer.Option(help="A part of the call; repeat for more.")] = SECTIONS,
+    test_from: TestFrom = None,
+    seed: Seed = 0,
+    dayfirst: DayFirst = None,
+) -> None:
+    """Forecast next quarter's revenue and margin with and without a call's topics."""
+    from fedspeak.studies.topics import replicate_topics
+
+    table = replicate_topics(
+        data, out, n_topics=n_topics, sections=section, test_from=test_from, seed=seed, dayfirst=dayfirst
+    )
+    means = table.pivot_table("accuracy", ["target", "model"], "topics", sort=False).reset_index()
+    _show(means, data, out, "Accuracy over six classes, as a mean over sections and numbers of topics.")
+
+
+def _show(table: Any, data: Path, out: Path, note: str) -> None:
+    from fedspeak.data.folder import _read_provenance
+    from fedspeak.data.study import PROVENANCE_FILE
+    from fedspeak.reports.page import caveats
+
+    for caveat in caveats(_read_provenance(data / PROVENANCE_FILE)):
+        typer.echo(caveat)
+    typer.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
+    typer.echo(f"{note}\nReport: {out / 'report.html'}")
