@@ -1,23 +1,29 @@
 """The as-of view: what was known at one month's last close, and nothing else."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.market import ACCOUNTS_LIFE_MONTHS, Market
+from fedspeak.data.errors import InputError
 from fedspeak.data.months import month_end, month_ends
 from fedspeak.data.study import ACCOUNT_ITEMS
+
+if TYPE_CHECKING:
+    from fedspeak.data.market import Market
+
+ACCOUNTS_LIFE_MONTHS = 12
 
 
 class AsOf:
     """Each access returns a fresh copy, so a plugin cannot alter what another one sees."""
 
-    def __init__(self, market: Market, month: int) -> None:
+    def __init__(self, market: "Market", month: int) -> None:
         self._market = market
         self._month = month
         self._row = market.row(min(month, market.last_month))
-        self._columns = market.universe(month)
+        self._columns = market.candidates(month)
 
     @property
     def date(self) -> pd.Timestamp:
@@ -81,6 +87,11 @@ class AsOf:
         for part in parts:
             of_part = known[known["part"] == part]
             months = of_part["known_month"].unique()
+            if not len(months) and part not in self._market.documents["part"].to_numpy():
+                folder = {"statement": "statements", "minutes": "minutes"}.get(part, "transcripts")
+                raise InputError(
+                    f"The study has no {folder}/ to read {part} from. Add it, or use --features price."
+                )
             if 0 <= back < len(months):
                 texts.extend(of_part.loc[of_part["known_month"] == months[-1 - back], "text"])
         return ["\n".join(texts)]

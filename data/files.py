@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 # Text that a spreadsheet would take for a formula, or that already starts with the guard.
 NEEDS_GUARD = r"^([=+\-@\t\r'])"
@@ -32,20 +34,23 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write `table` with an apostrophe before any text that starts like a formula."""
     text = table.select_dtypes("str")
     guarded = table.assign(**{name: text[name].str.replace(NEEDS_GUARD, r"'\1", regex=True) for name in text})
+    columns = pa.Table.from_pandas(guarded, preserve_index=False)
+    for at, (name, column) in enumerate(table.items()):
+        if column.dtype.kind == "M" and column.equals(column.dt.normalize()):
+            columns = columns.set_column(at, str(name), columns[at].cast(pa.date32()))
     with replacing(path) as scratch:
-        guarded.to_csv(scratch, index=False)
+        try:
+            csv.write_csv(columns, scratch, csv.WriteOptions(quoting_style="none", quoting_header="none"))
+        except pa.ArrowInvalid:  # Arrow quotes all text or none, and some needs it
+            csv.write_csv(columns, scratch)
 
 
-def read_own_csv(path: Path, text: list[str], dates: list[str]) -> pd.DataFrame:
-    """Read back exactly what `write_csv` wrote."""
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text + dates, "str"),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
+def read_own_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    """Read back exactly what `write_csv` wrote. `types` are Arrow's names, such as "string"."""
+    options = csv.ConvertOptions(
+        column_types={name: pa.type_for_alias(alias) for name, alias in types.items()}
     )
-    return table.assign(
-        **{name: table[name].fillna("").str.removeprefix("'") for name in text},
-        **{name: pd.to_datetime(table[name]).dt.as_unit("us") for name in dates},
-    )
+    table = csv.read_csv(
+        path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=options
+    ).to_pandas()
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in table.select_dtypes("str")})

@@ -5,21 +5,26 @@ Only the engine holds a Market. Signals and strategies get `AsOf`, which serves 
 
 import hashlib
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fedspeak.data.asof import AsOf
+from fedspeak.data.errors import InputError
 from fedspeak.data.meetings import conference_dates, known_at
 from fedspeak.data.months import first_month_knowing, month_of
 from fedspeak.data.study import ACCOUNT_ITEMS, Study
 
 ACCOUNTS_DELAY_MONTHS = 2
-ACCOUNTS_LIFE_MONTHS = 12
 
 
 class Market:
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    TEXT_PARTS: tuple[str, ...] = ("answers", "opening", "statement", "minutes")  # the default first
+
+    def __init__(self, study: Study, min_market_cap: float = 0) -> None:
+        self.study: Any = study
+        self.min_market_cap = min_market_cap
         table = study.returns
         months = month_of(table["date"])
         self.first_month, self.last_month = int(months.min()), int(months.max())
@@ -47,7 +52,28 @@ class Market:
 
     def universe(self, month: int) -> np.ndarray:
         """Columns of the assets with a return in this month, or in the last one that the data reach."""
-        return np.flatnonzero(~np.isnan(self.returns[self.row(min(month, self.last_month))]))
+        row = self.row(min(month, self.last_month))
+        large_enough = self.market_caps[row] >= self.min_market_cap if self.min_market_cap else True
+        return np.flatnonzero(~np.isnan(self.returns[row]) & large_enough)
+
+    def candidates(self, month: int) -> np.ndarray:
+        """Those of the universe that this month's events concern. A conference concerns them all."""
+        return self.universe(month)
+
+    def returns_in(self, months: Any, columns: np.ndarray) -> np.ndarray:
+        """Total returns, NaN where there is none or the data have ended."""
+        rows = np.asarray(months) - self.first_month
+        return np.where(
+            rows < len(self.returns), self.returns[np.minimum(rows, len(self.returns) - 1), columns], np.nan
+        )
+
+    def tradable(self, months: Any, columns: np.ndarray) -> np.ndarray:
+        """Whether each asset is still listed when the month opens."""
+        before = np.asarray(months) - 1 - self.first_month
+        return ~np.isnan(self.returns[before, columns]) & np.isnan(self.delisting_returns[before, columns])
+
+    def view(self, month: int) -> AsOf:
+        return AsOf(self, month)
 
     def rate(self, month: int) -> float:
         """The last funds rate known at this month's last close, in percent."""
@@ -72,14 +98,26 @@ class Market:
     @cached_property
     def decision_months(self) -> list[int]:
         return [
-            month for month in self.event_months if month <= self.last_month and len(self.universe(month))
+            month for month in self.event_months if month <= self.last_month and len(self.candidates(month))
         ]
+
+    def text_parts(self, asked: tuple[str, ...]) -> tuple[str, ...]:
+        """The parts of the text that a run reads. `both` is the opening statement and the answers."""
+        names = {"both": ["opening", "answers"], "statements": ["statement"]}
+        parts = [part for name in asked for part in names.get(name.lower(), [name.lower()])]
+        if unknown := set(parts) - set(self.TEXT_PARTS):
+            raise InputError(f"--text names {sorted(unknown)}. Choose from {', '.join(self.TEXT_PARTS)}.")
+        return tuple(dict.fromkeys(parts)) or self.TEXT_PARTS[:1]
+
+    def dated_tables(self) -> list[pd.DataFrame]:
+        """All that views can serve, each row with its `known_month`."""
+        returns = self.study.returns.assign(known_month=month_of(self.study.returns["date"]))
+        return [returns, self.documents, self.accounts.drop(columns="column"), self.rates]
 
     def digests(self, months: list[int]) -> dict[int, str]:
         """A hash of all that is known at the end of each month."""
-        returns = self.study.returns.assign(known_month=month_of(self.study.returns["date"]))
         digests = {month: hashlib.sha256() for month in months}
-        for table in (returns, self.documents, self.accounts.drop(columns="column"), self.rates):
+        for table in self.dated_tables():
             ordered = table.sort_values("known_month", kind="stable")
             rows = pd.util.hash_pandas_object(ordered, index=False).to_numpy()
             running, done = hashlib.sha256(), 0

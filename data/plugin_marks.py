@@ -3,12 +3,21 @@
 from typing import Any, TypeVar
 
 Marked = TypeVar("Marked")
-KIND = "__fedspeak_kind__"
+KIND, VECTORISED = "__fedspeak_kind__", "__fedspeak_vectorised__"
 
 
 def strategy(function: Marked) -> Marked:
     """`function(view, ...)` returns booleans (equal weight) or weights, by asset."""
     return _mark(function, "strategy")
+
+
+def vectorised(function: Marked) -> Marked:
+    """Promise that, given arrays for its parameters, a strategy returns an array of assets by variants.
+
+    A sweep then calls it once a decision. `view.holdings` and `view.last_weights` have a column a variant.
+    """
+    setattr(function, VECTORISED, True)
+    return function
 
 
 def model(factory: Marked) -> Marked:

@@ -1,6 +1,6 @@
 """Everything a study knows, at all times. Signals and strategies get only an as-of view of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 from pydantic import BaseModel
@@ -45,7 +45,7 @@ class Study:
     fundamentals: pd.DataFrame | None = None
     rates: pd.DataFrame | None = None
     factors: pd.DataFrame | None = None
-    provenance: Provenance = Provenance()
+    provenance: Provenance = field(default_factory=Provenance)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.data.asof import AsOf
+from fedspeak.data.calls.market import CallAsOf
 from fedspeak.data.errors import InputError
 from fedspeak.data.plugin_marks import feature_group
 from fedspeak.signals.groups import Prepared
@@ -13,9 +14,14 @@ MIN_MONTHS_FOR_VOLATILITY = 6
 
 @feature_group
 def financial(view: AsOf, effr: str = "relative") -> Prepared:
-    """The paper's eleven variables. `effr=points` takes the funds rate's change in points."""
+    """The paper's eleven variables; for calls, SUE, earlier CAR, volatility and size.
+
+    `effr=points` takes the funds rate's change in points.
+    """
     if effr not in ("relative", "points"):
         raise InputError(f"financial: effr is {effr!r}. Give 'relative' or 'points'.")
+    if isinstance(view, CallAsOf):
+        return _around_the_call(view)
     book = {item: values.to_numpy() for item, values in view.accounts.items()}
     assets, equity, value = book["total_assets"], book["book_equity"], view.market_cap.to_numpy()
     rows = {
@@ -49,6 +55,11 @@ def price(view: AsOf) -> Prepared:
         "SIZE": np.log(_positive(view.market_cap.to_numpy())),
     }
     return Prepared(pd.DataFrame(rows, view.assets), winsorise=True)
+
+
+def _around_the_call(view: CallAsOf) -> Prepared:
+    facts = view.call_facts.drop(columns="REACTION").loc[view.call_ids].set_axis(view.assets)
+    return Prepared(facts.assign(LOG_ASSETS=np.log(_positive(view.accounts["total_assets"]))), winsorise=True)
 
 
 def _positive(values: np.ndarray | float) -> np.ndarray:

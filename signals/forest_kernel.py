@@ -163,7 +163,7 @@ def _grow_tree(
 ) -> int:
     row_codes, group_codes, lowest, highest, group_starts, y = data
     max_features, min_leaf, min_split, max_depth, bootstrap = rules
-    rows, row_tallies, row_totals, segments = sample
+    rows, _, _, segments = sample
     histogram, features, row_features, pending, left_segments = work
     n_row_features, n_features = len(row_features), len(features)
 

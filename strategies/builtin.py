@@ -1,0 +1,49 @@
+"""The built-in strategies."""
+
+import numpy as np
+
+from fedspeak.data.errors import InputError
+from fedspeak.data.plugin_marks import strategy, vectorised
+from fedspeak.strategies.view import StrategyView
+
+
+@strategy
+@vectorised
+def threshold(view: StrategyView, level: float = 0.0) -> np.ndarray:
+    """Hold the assets whose forecast is above `level`."""
+    return np.greater.outer(view.forecast.to_numpy(), level)
+
+
+@strategy
+@vectorised
+def top(view: StrategyView, n: int = 20) -> np.ndarray:
+    """Hold the `n` highest forecasts, and any that tie with them."""
+    return np.less_equal.outer(view.forecast.rank(method="min", ascending=False).to_numpy(), n)
+
+
+@strategy
+@vectorised
+def top_quantile(view: StrategyView, share: float = 0.2) -> np.ndarray:
+    """Hold the highest `share` of the forecasts."""
+    return top(view, _count(view, share))
+
+
+@strategy
+@vectorised
+def long_short(view: StrategyView, share: float = 0.2) -> np.ndarray:
+    """Buy the highest `share` of the forecasts and sell the lowest short, 100% a side."""
+    bottom = np.less_equal.outer(view.forecast.rank(method="min").to_numpy(), _count(view, share))
+    return top_quantile(view, share).astype(int) - bottom
+
+
+@strategy
+@vectorised
+def entry_exit(view: StrategyView, entry: float = 0.02, exit: float = 0.0) -> np.ndarray:
+    """Buy above `entry`, and pick again at each decision while the forecast stays above `exit`."""
+    return threshold(view, entry) | (threshold(view, exit) & (view.last_weights.to_numpy() > 0))
+
+
+def _count(view: StrategyView, share: float) -> int:
+    if np.any(share < 0) or np.any(share > 1):
+        raise InputError("A strategy's share must be from 0 to 1. Write 0.2 or 20% for a fifth.")
+    return np.ceil(np.round(share * len(view.assets), 9))
