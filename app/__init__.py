@@ -6,13 +6,19 @@ Names are imported on first use, so that `fedspeak --help` does not wait for pan
 from importlib import import_module
 from typing import Any
 
-_HOMES = {
-    "InputError": "data.errors",
-    "PluginError": "data.errors",
-    "check": "sources",
-    "fetch": "sources",
-    "import_files": "sources",
+_EXPORTS = {
+    "api": ["audit", "demo", "explain", "list_plugins", "load", "next", "report", "run", "sweep"],
+    "data.calls.simulation": ["simulate_calls"],
+    "data.errors": ["InputError", "PluginError"],
+    "data.plugin_marks": ["feature_group", "model", "strategy", "vectorised"],
+    "data.simulation": ["simulate"],
+    "result": ["Result"],
+    "signals.forest": ["Forest"],
+    "signals.groups": ["Prepared"],
+    "sources": ["check", "fetch", "import_files"],
+    "studies.fomc": ["replicate_fomc"],
 }
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 __all__ = list(_HOMES)
 
 

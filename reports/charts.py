@@ -5,7 +5,7 @@
 
 import html
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,24 +25,6 @@ class Chart:
 
     def figure(self) -> dict[str, Any]:
         return _plain({"data": self.traces, "layout": self.layout})
-
-    def with_menu(self, label: str, options: Mapping[str, "Chart"]) -> "Chart":
-        """This chart's frame, showing one of `options` at a time."""
-        owners = [name for name, chart in options.items() for _ in chart.traces]
-        traces = [trace for chart in options.values() for trace in chart.traces]
-        traces = [
-            {**trace, "visible": owner == owners[0]} for trace, owner in zip(traces, owners, strict=True)
-        ]
-        buttons = [
-            {
-                "label": f"{label} {name}",
-                "method": "restyle",
-                "args": ["visible", [owner == name for owner in owners]],
-            }
-            for name in options
-        ]
-        menu = {"buttons": buttons, "x": 0, "xanchor": "left", "y": 1.02, "yanchor": "bottom"}
-        return Chart(self.title, traces, {**self.layout, "updatemenus": [menu]})
 
 
 def axes(x_title: str = "", y_title: str = "", x_format: str = "", y_format: str = "") -> dict[str, Any]:

@@ -90,17 +90,17 @@ def caveats(provenance: Provenance) -> list[str]:
     )
 
 
+def render_blocks(blocks: Sequence[Block]) -> str:
+    """Text and tables as an HTML fragment, for a notebook."""
+    return _environment().get_template("fragment.html").render(blocks=blocks)
+
+
 def render_page(title: str, subtitle: str, sections: Sequence[Section], banners: Sequence[str] = ()) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fedspeak.reports", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["kind"] = lambda block: type(block).__name__
     plotly = files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8")
-    return environment.get_template("page.html").render(
-        title=title, subtitle=subtitle, sections=sections, banners=banners, plotly=plotly
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(title=title, subtitle=subtitle, sections=sections, banners=banners, plotly=plotly)
     )
 
 
@@ -108,3 +108,14 @@ def write_page(
     path: Path, title: str, subtitle: str, sections: Sequence[Section], banners: Sequence[str] = ()
 ) -> None:
     write_text(path, render_page(title, subtitle, sections, banners))
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fedspeak.reports", "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from fedspeak.cli import sources
+from fedspeak.cli import backtests, sources
 from fedspeak.data.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(backtests.commands)
 app.add_typer(sources.commands)
 
 

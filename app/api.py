@@ -1,0 +1,172 @@
+"""The public functions. Each command of the command line calls one of them."""
+
+import inspect
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from fedspeak.data.cache import Cache
+from fedspeak.data.errors import InputError
+from fedspeak.engine.backtest import backtest
+from fedspeak.engine.outlook import Outlook, outlook
+from fedspeak.engine.plugins import Plugins, describe
+from fedspeak.engine.refit import Refitter
+from fedspeak.engine.run_folder import check_destination, load_run
+from fedspeak.engine.specs import expand_range, parse_value, split_commas
+from fedspeak.engine.workers import Workers, one_blas_thread
+from fedspeak.options import as_list, make_job, merge_options, read_table
+from fedspeak.reports.explanation import Explanation
+from fedspeak.result import Result
+
+if TYPE_CHECKING:
+    from fedspeak.engine.audit import Audit
+    from fedspeak.reports.sweep_report import Sweep
+
+Folder = Path | str
+MOST_COST_LEVELS = 50
+
+
+def run(
+    data: Any = None, out: Folder | None = None, *, config: Folder | None = None, **options: Any
+) -> Result:
+    """Backtest on a study folder, or a dict of its tables. With `out`, save the run and its report there.
+
+    Options are the command line's, with underscores: `model` (a spec or a scikit-learn regressor),
+    `features`, `strategies` (specs or functions), `plugins`, `horizon`, `cost_bps`, `seed`, `jobs`, `cache`
+    and the rest that docs/settings.md lists. `config` is a TOML file of them.
+    """
+    options = merge_options(config, data=data, out=out, **options)
+    out = options.pop("out", None)
+    if out is not None:
+        check_destination(Path(out))
+    job = make_job(**options)
+    result = Result(**vars(backtest(job.refitter, job.cache, job.workers)))
+    result.plugins = job.refitter.plugins
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def demo(out: Folder | None = "fedspeak-demo", **options: Any) -> Result:
+    """Backtest on a simulated market with planted signals. Takes `run`'s options."""
+    from fedspeak.data.simulation import simulate
+
+    return run(
+        simulate(), out, **{"strategies": ["threshold:0", "threshold:0.02", "top_quantile:0.2"], **options}
+    )
+
+
+def load(folder: Folder | Result) -> Result:
+    """Open a saved run."""
+    if isinstance(folder, Result):
+        return folder
+    result = Result(**vars(load_run(Path(folder))))
+    result.folder = Path(folder)
+    return result
+
+
+def report(run: Folder | Result, quantstats: bool = False) -> Path:
+    """Write a saved run's tear sheet again, and on request quantstats' own. Returns the report's path."""
+    result = load(run)
+    if result.folder is None:
+        raise InputError(
+            "This run has no folder to hold its report. Call `result.save(folder)`, which writes both."
+        )
+    result.tear_sheet.write(result.folder, Explanation.load(result.folder))
+    if quantstats:
+        result.tear_sheet.write_quantstats(result.folder)
+    return result.folder / "report.html"
+
+
+def explain(
+    run: Folder | Result,
+    *,
+    asset: str | None = None,
+    month: str | None = None,
+    plugins: Any = (),
+    jobs: int = -1,
+    cluster: Any = None,
+) -> Explanation:
+    """SHAP and LIME, added to a saved run's report. `asset` and `month` (YYYY-MM) choose the waterfall."""
+    from fedspeak.reports import explaining
+
+    result = load(run)
+    explanation = explaining.explain(result, _refitter(result, plugins), Workers(jobs, cluster), asset, month)
+    if result.folder is not None:
+        explanation.save(result.folder)
+        report(result)
+    return explanation
+
+
+def sweep(run: Folder | Result, strategies: Any, cost_bps: Any = None, *, plugins: Any = ()) -> "Sweep":
+    """Trade grids such as `threshold:0..0.1/0.005` on a run's forecasts, at its own costs or at `cost_bps`."""
+    from fedspeak.engine import sweep as sweeping
+    from fedspeak.reports.sweep_report import assess
+
+    result = load(run)
+    refitter = _refitter(result, plugins)
+    costs = [None] if cost_bps is None else _cost_levels(as_list(cost_bps))
+    specs = [refitter.plugins.name_of("strategy", each) for each in as_list(strategies)]
+    with one_blas_thread():
+        swept = sweeping.sweep(
+            refitter, result.forecasts, sweeping.expand(refitter.plugins, specs, len(costs)), costs
+        )
+    assessed = assess(result.tear_sheet.analysis, swept)
+    if result.folder is not None:
+        assessed.write(result.folder)
+    return assessed
+
+
+def audit(data: Any = None, *, decisions: int = 4, config: Folder | None = None, **options: Any) -> "Audit":
+    """Test a run's options for look-ahead at this many `decisions`. See `.passed`."""
+    from fedspeak.engine import audit as auditing
+
+    job = make_job(**_without_out(merge_options(config, data=data, **options)))
+    return auditing.audit(job.refitter, job.workers, decisions)
+
+
+def next(
+    data: Any = None, *, holdings: Any = None, today: Any = None, config: Folder | None = None, **options: Any
+) -> Outlook:
+    """The forecasts and target weights after the latest event, and the trades from `holdings` (asset, weight)."""
+    held = None if holdings is None else read_table("holdings", holdings, ["asset", "weight"])
+    job = make_job(**_without_out(merge_options(config, data=data, **options)))
+    now = pd.Timestamp.now("America/New_York").tz_localize(None) if today is None else pd.Timestamp(today)
+    return outlook(job.refitter, job.cache, job.workers, held, now)
+
+
+def list_plugins(plugins: Any = ()) -> pd.DataFrame:
+    """Every strategy, model and feature group: `kind`, `name`, `parameters`, `description`."""
+    rows = [
+        (kind, name, describe(kind, target), (inspect.getdoc(target) or "").partition("\n")[0])
+        for (kind, name), target in sorted(Plugins(as_list(plugins)).available().items())
+    ]
+    return pd.DataFrame(rows, columns=["kind", "name", "parameters", "description"])
+
+
+def _refitter(result: Result, plugins: Any) -> Refitter:
+    found = Plugins(as_list(plugins), inherit=result.plugins)
+    return Refitter(result.market, result.settings, found, Cache.of_user())
+
+
+def _without_out(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name != "out"}
+
+
+def _cost_levels(given: Sequence[Any]) -> list[Any]:
+    texts = [
+        text
+        for each in given
+        for piece in split_commas(str(each))
+        for text in expand_range(piece, MOST_COST_LEVELS)
+    ]
+    levels = list(dict.fromkeys(map(parse_value, texts)))
+    if not 0 < len(levels) <= MOST_COST_LEVELS or not all(
+        isinstance(level, int | float) and level >= 0 for level in levels
+    ):
+        raise InputError(
+            f"Cannot sweep the costs {texts}. Give up to {MOST_COST_LEVELS} levels in basis points, such as 0..50/10."
+        )
+    return levels

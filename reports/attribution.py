@@ -1,0 +1,159 @@
+"""Where each strategy's result came from."""
+
+import numpy as np
+import pandas as pd
+
+from fedspeak.data.months import month_of
+from fedspeak.engine.portfolios import ALL_BANKS
+from fedspeak.reports.analysis import Analysis, label
+from fedspeak.reports.inference import MIN_MONTHS, hac_intercept
+from fedspeak.reports.page import Block, Section, Table
+
+RANDOM_PORTFOLIOS = 500
+SIZE_TIERS = {"Under $300m": 300e6, "$300m to $2bn": 2e9, "Over $2bn": np.inf}
+TOP_POSITIONS = 10
+
+
+def attribution(analysis: Analysis) -> pd.DataFrame:
+    """A row for each strategy that invested. Timing, selection and costs add up to its mean gain over all-banks."""
+    figures, months = analysis.figures, analysis.tested.sum()
+    sector = figures["gross"][ALL_BANKS] - analysis.cash
+    random_ranks, factors = _random_ranks(analysis), _factors(analysis)
+    table = []
+    for strategy in analysis.run.settings.strategies:
+        name = label(analysis.model, strategy)
+        if not analysis.invested_months[name]:
+            continue
+        timing = ((figures["exposure"][name] - (figures["exposure"][ALL_BANKS] > 0)) * sector).sum() / months
+        row = {
+            "strategy": strategy,
+            "timing": timing,
+            "selection": (figures["gross"][name] - figures["gross"][ALL_BANKS]).sum() / months - timing,
+            "costs": (figures["cost"][ALL_BANKS] - figures["cost"][name]).sum() / months,
+            "random_rank": random_ranks.get(strategy, np.nan),
+        }
+        if analysis.invested_months[name] >= MIN_MONTHS:
+            row["break_even_bps"] = _break_even(analysis, name)
+            if factors is not None:
+                excess = pd.Series(analysis.excess_of([name])[:, 0], factors.index)
+                row["factor_alpha"], row["factor_t"] = hac_intercept(excess, factors)
+        table.append(row)
+    columns = [
+        "strategy",
+        "timing",
+        "selection",
+        "costs",
+        "random_rank",
+        "break_even_bps",
+        "factor_alpha",
+        "factor_t",
+    ]
+    return pd.DataFrame(table, columns=columns)
+
+
+def _factors(analysis: Analysis) -> pd.DataFrame | None:
+    factors = analysis.run.study.tables().get("factors")
+    if factors is None:
+        return None
+    return (
+        factors.set_index("date")
+        .drop(columns="RF", errors="ignore")
+        .reindex(analysis.months[analysis.tested])
+    )
+
+
+def _break_even(analysis: Analysis, name: str) -> float:
+    """The flat cost at which alpha against all-banks is zero; NaN unless alpha starts above zero and falls."""
+    free, dear = (
+        np.polyfit(analysis.all_banks(bps), analysis.excess_of([name], bps)[:, 0], 1)[1] for bps in (0, 100)
+    )
+    return 100 * free / (free - dear) if free > 1e-12 and dear < free else np.nan
+
+
+def _random_ranks(analysis: Analysis) -> dict[str, float]:
+    """The share of random portfolios that earned less, each giving the strategy's weights to other assets."""
+    run, rng = analysis.run, np.random.default_rng(0)
+    positions = analysis.positions
+    everything = run.positions[run.positions["strategy"] == ALL_BANKS]
+    pools = {
+        month: rows.to_numpy() for month, rows in everything["return"].groupby(month_of(everything["month"]))
+    }
+    orders = (
+        rng.random((RANDOM_PORTFOLIOS, max(map(len, pools.values()), default=0)))
+        .argsort(axis=1)
+        .astype(np.int32)
+    )
+    lead: dict[str, np.ndarray] = {}
+    weights, returns = positions["weight"].to_numpy(), positions["return"].to_numpy()
+    drawn_for, drawn = None, np.empty(0)
+    for (month, strategy), rows in sorted(
+        positions.groupby([month_of(positions["month"]), "strategy"]).indices.items()
+    ):
+        pool = pools.get(month, np.empty(0))
+        if len(rows) <= len(pool):
+            if drawn_for != month:
+                drawn_for, drawn = (
+                    month,
+                    rng.permutation(pool)[orders[orders < len(pool)]].reshape(RANDOM_PORTFOLIOS, -1),
+                )
+            lead[strategy] = (
+                lead.get(strategy, 0) + weights[rows] @ returns[rows] - drawn[:, : len(rows)] @ weights[rows]
+            )
+    return {name: float(np.mean(np.sign(gaps.round(12)) + 1) / 2) for name, gaps in lead.items()}
+
+
+def attribution_section(analysis: Analysis, table: pd.DataFrame) -> Section:
+    title = "Where the result came from"
+    if table.empty:
+        return Section(title, ["No strategy ever invested."])
+    headings = [
+        "Strategy",
+        "Timing",
+        "Selection",
+        "Costs",
+        "Random portfolios beaten",
+        "Break-even cost, bps",
+        "Factor alpha",
+        "Its t",
+    ]
+    formats = dict(zip(headings, ["", "+.2%", "+.2%", "+.2%", ".0%", ".0f", "+.2%", "+.2f"], strict=True))
+    factors = _factors(analysis)
+    positions = analysis.positions
+    tier = (
+        pd.cut(positions["market_cap"], [0, *SIZE_TIERS.values()], labels=list(SIZE_TIERS))
+        .astype("str")
+        .fillna("Size unknown")
+    )
+    by_size = positions.groupby(["strategy", tier])["gain"].sum().unstack() / analysis.tested.sum()
+    by_size = by_size[[name for name in [*SIZE_TIERS, "Size unknown"] if name in by_size]]
+    blocks: list[Block] = [
+        Table(
+            table.set_axis(headings, axis=1), formats, "Mean monthly gain over all-banks, and three checks"
+        ),
+        "Timing is the gain from being in or out of the sector, and selection from which assets were held. "
+        f"Each of {RANDOM_PORTFOLIOS} random portfolios gives the strategy's weights to other assets of the same month. "
+        "The break-even cost is where alpha reaches zero; there is none if it starts below. "
+        + (
+            f"Factor alpha is monthly, on {', '.join(factors.columns)}, with Newey-West errors."
+            if factors is not None
+            else "Factor alpha needs a factors table."
+        ),
+        Table(
+            by_size.reset_index(names="Strategy"),
+            dict.fromkeys(by_size, "+.3%"),
+            "Mean monthly gain from selection, by market value",
+        ),
+    ]
+    largest = positions.loc[
+        positions["gain"].abs().nlargest(TOP_POSITIONS).index,
+        ["strategy", "month", "asset", "weight", "return", "gain"],
+    ]
+    blocks += [
+        Table(
+            largest.rename(columns=str.capitalize),
+            {"Weight": ".1%", "Return": "+.1%", "Gain": "+.2%"},
+            "The positions that moved the result most",
+        ),
+        "Gain is the position's weight times its return beyond all-banks' that month. Check these prices first.",
+    ]
+    return Section(title, blocks)
