@@ -23,15 +23,21 @@ class Steps:
                 f"{out}: holds something other than a {study} replication. Give a new folder with --out."
             )
         folder.mkdir(parents=True, exist_ok=True)
-        self._cache = Cache(folder)
+        self.cache = Cache(folder)
         code = code_digest("data", "signals", "engine", "studies")
         self._key = digest(code, repr(settings), *map(table_digest, tables))
 
     def table(self, name: object, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The stored table of this name, or else `compute()`, which is then stored."""
-        key = digest(self._key, repr(name))
-        stored = self._cache.get(key)
-        if stored is None:
-            stored = compute().to_parquet()
-            self._cache.put(key, stored)
-        return pd.read_parquet(io.BytesIO(stored))
+        stored = self.stored(name)
+        return self.store(name, compute()) if stored is None else stored
+
+    def stored(self, name: object) -> pd.DataFrame | None:
+        content = self.cache.get(digest(self._key, repr(name)))
+        return None if content is None else pd.read_parquet(io.BytesIO(content))
+
+    def store(self, name: object, table: pd.DataFrame) -> pd.DataFrame:
+        """Returns the table as it will be read back."""
+        content = table.to_parquet()
+        self.cache.put(digest(self._key, repr(name)), content)
+        return pd.read_parquet(io.BytesIO(content))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from fedspeak.cli import backtests, sources
+from fedspeak.cli import backtests, call_studies, fomc_study, sources
 from fedspeak.data.errors import InputError
 
 app = typer.Typer(
@@ -15,6 +15,11 @@ app = typer.Typer(
 )
 app.add_typer(backtests.commands)
 app.add_typer(sources.commands)
+
+replicate = typer.Typer(help="A paper's tables beside ours.", no_args_is_help=True)
+replicate.add_typer(fomc_study.commands)
+replicate.add_typer(call_studies.commands)
+app.add_typer(replicate, name="replicate")
 
 
 def main() -> None:
