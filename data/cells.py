@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fedspeak.data.months import month_ends, month_of
+
 MISSING = ["", ".", "-", "--", "—", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"]
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
@@ -147,7 +149,6 @@ def parse_date(text: str, dayfirst: bool) -> date | None:
     return day if FIRST_DAY <= day <= LAST_DAY else None
 
 
-def month_ends(dates: pd.Series) -> pd.Series:
-    codes, days = pd.factorize(dates.to_numpy(), use_na_sentinel=False)
-    ends = (days.astype("datetime64[M]") + 1).astype("datetime64[D]") - 1
-    return pd.Series(ends.astype("datetime64[us]")[codes], dates.index)
+def to_month_ends(dates: pd.Series) -> pd.Series:
+    codes, days = pd.factorize(dates.to_numpy())
+    return pd.Series(month_ends(month_of(days))[codes], dates.index)

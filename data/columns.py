@@ -31,9 +31,9 @@ SPELLINGS = {
         "adj_close": "adjclose adjustedclose closeadj adjprice adjustedprice",
         "close": "close closelast closeprice price prc last",
         "dividends": "dividends dividend",
-        "volume": "volume vol",
+        "splits": "stocksplits",
         "shares": "shrout",
-        "mthcap": "mthcap",
+        "crsp_cap": "mthcap dlycap",
         "permno": "permno lpermno",
         "gvkey": "gvkey",
         "cusip": "ncusip cusip",
@@ -55,7 +55,14 @@ SPELLINGS = {
     }.items()
 }
 FACTORS = ["Mkt-RF", "SMB", "HML", "RMW", "CMA", "RF", "Mom", "ST_Rev", "LT_Rev"]
-KNOWN = {spelling for spellings in SPELLINGS.values() for spelling in spellings}
+YEAR_TO_DATE = {
+    "net_income": "niy",
+    "loan_loss_provision": "plly",
+    "non_interest_income": "tniiy",
+    "net_interest_income": "niinty",
+}
+KNOWN = {spelling for spellings in SPELLINGS.values() for spelling in spellings} | {*YEAR_TO_DATE.values()}
+ALSO_TICKERS = {"rf", "cma"}  # two factors, and two banks
 IDENTIFIERS = {*SPELLINGS["asset"], "gvkey"}
 
 _POWERS_OF_TEN = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import month_ends
+from fedspeak.data.cells import to_month_ends
 from fedspeak.data.inputs import PERCENT_RETURNS
 from fedspeak.data.meetings import meetings
 from fedspeak.data.study import Study
@@ -46,7 +46,7 @@ def find_problems(study: Study) -> list[Finding]:
 
 
 def _by_asset(returns: pd.DataFrame) -> pd.DataFrame:
-    """Each asset's months in order, with `follows` the month before, `last` of the asset, and `cap_growth`."""
+    """Each asset's months in order: whether one `follows` the month before, or is the asset's `last`."""
     rows = returns.assign(code=pd.factorize(returns["asset"])[0])
     rows = rows.take(np.argsort(rows["code"].to_numpy(), kind="stable")).reset_index(drop=True)
     rows["follows"] = (rows["code"].diff() == 0) & (rows["date"].diff() <= pd.Timedelta(days=31))
@@ -120,7 +120,7 @@ def _units(study: Study, series: pd.DataFrame) -> Iterator[Finding]:
     if study.fundamentals is not None:
         accounts = study.fundamentals[["asset", "period_end", "total_assets", "book_equity", "net_income"]]
         values = study.returns[["date", "asset", "market_cap"]].dropna()
-        dated = accounts.assign(date=month_ends(accounts["period_end"]))
+        dated = accounts.assign(date=to_month_ends(accounts["period_end"]))
         rows = dated.merge(values[values["date"].isin(dated["date"].unique())], how="left").drop(
             columns="date"
         )

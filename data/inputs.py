@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import month_ends, shift_point
+from fedspeak.data.cells import shift_point, to_month_ends
 from fedspeak.data.columns import FACTORS
 from fedspeak.data.errors import InputError
 from fedspeak.data.reader import SUFFIXES, Source, read_table
@@ -35,20 +35,32 @@ def read_input(kind: str, source: Source, *, dayfirst: bool | None = None) -> pd
     return READERS[kind](read_table(source, kind, dayfirst=dayfirst))
 
 
-def sort_unique(table: Table, rows: pd.DataFrame, keys: list[str], fix: str) -> pd.DataFrame:
-    """Sort by `keys`, which must not repeat. `rows` is indexed by row number."""
-    if rows.empty:
-        table.refuse("no row has a value. Export the table again.")
+def sort_order(rows: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The stable order by `keys`, and which rows in that order repeat the keys of the one before."""
     rank = np.zeros(len(rows), np.int64)
     for name in keys:
         codes, values = pd.factorize(rows[name], sort=True, use_na_sentinel=False)
         rank = rank * len(values) + codes
     order = np.argsort(rank, kind="stable")
-    if len(repeats := np.flatnonzero(np.diff(rank[order]) == 0)):
-        pair = rows.iloc[order[repeats[0] : repeats[0] + 2]]
+    return order, np.diff(rank[order], prepend=-1) == 0
+
+
+def sort_unique(
+    table: Table, rows: pd.DataFrame, keys: list[str], fix: str, *, drop_copies: bool = False
+) -> pd.DataFrame:
+    """Sort by `keys`, which must not repeat. `rows` is indexed by row number."""
+    if rows.empty:
+        table.refuse("no row has a value. Export the table again.")
+    order, repeats = sort_order(rows, keys)
+    clashes = np.flatnonzero(repeats)
+    if drop_copies and len(clashes):
+        this, before = (rows.iloc[order[at]].reset_index(drop=True) for at in (clashes, clashes - 1))
+        clashes = clashes[~((this == before) | (this.isna() & before.isna())).all(axis=1)]
+    if len(clashes):
+        pair = rows.iloc[order[clashes[0] - 1 : clashes[0] + 1]]
         which = ", ".join(f"{name} {value!r}" for name, value in pair[keys].astype("str").iloc[0].items())
         table.refuse(f"rows {pair.index[0]} and {pair.index[1]} are duplicates: both have {which}. {fix}")
-    return rows.take(order).reset_index(drop=True)
+    return rows.take(order[~repeats]).reset_index(drop=True)
 
 
 def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Series:
@@ -86,43 +98,36 @@ def return_rows(table: Table, assets: pd.Series | str) -> pd.DataFrame:
     return rows
 
 
-def monthly_returns(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+def monthly_returns(table: Table, rows: pd.DataFrame, fix: str, *, drop_copies: bool = False) -> pd.DataFrame:
     rows = rows.dropna(subset=["return", "delisting_return"], how="all")
-    rows = rows.assign(date=month_ends(rows["date"]), market_cap=rows["market_cap"].replace(0, np.nan))
-    return sort_unique(table, rows, ["date", "asset"], ONE_ROW_A_MONTH)
+    rows = rows.assign(date=to_month_ends(rows["date"]), market_cap=rows["market_cap"].replace(0, np.nan))
+    return sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies)
 
 
 def _returns(table: Table) -> pd.DataFrame:
-    return monthly_returns(table, return_rows(table, table.assets()))
+    return monthly_returns(table, return_rows(table, table.assets()), ONE_ROW_A_MONTH)
 
 
 def account_rows(table: Table, assets: pd.Series) -> pd.DataFrame:
     dates = {"period_end": table.dates("period_end"), "filed": table.dates("filed", required=False)}
-    if not any(map(table.has, ACCOUNT_ITEMS)):
-        table.refuse(f"none of {table.listing()} is an account item. Use {', '.join(ACCOUNT_ITEMS)}.")
     return pd.DataFrame({"asset": assets, **dates, **{item: table.numbers(item) for item in ACCOUNT_ITEMS}})
 
 
 def _fundamentals(table: Table) -> pd.DataFrame:
-    rows = account_rows(table, table.assets()).drop_duplicates()
+    rows = account_rows(table, table.assets())
+    if not any(map(table.has, ACCOUNT_ITEMS)):
+        table.refuse(f"none of {table.listing()} is an account item. Use {', '.join(ACCOUNT_ITEMS)}.")
     fix = "Keep one, or give a restatement its own filed date."
-    return sort_unique(table, rows, ["asset", "period_end", "filed"], fix)
-
-
-def _value_column(table: Table, name: str) -> Column:
-    """The column of that name, or else the only one beside the date."""
-    others = [i for i in table.rows if i != table.position("date") and table.header[i]]
-    return others[0] if len(others) == 1 and not table.has(name) else name
+    return sort_unique(table, rows, ["asset", "period_end", "filed"], fix, drop_copies=True)
 
 
 def _rates(table: Table) -> pd.DataFrame:
-    dates, column = table.dates("date"), _value_column(table, "rate")
-    if len(dates) > 2 and dates.dt.is_month_start.all():
-        # FRED dates a month's average on its first day, a month before anyone could know it.
-        dates = month_ends(dates)
+    dates = table.dates("date")
+    others = [at for at in table.rows if at != table.position("date") and table.header[at]]
+    column = others[0] if len(others) == 1 else "rate"
     rows = pd.DataFrame({"date": dates, "rate": table.numbers(column, power=-2, required=True)})
     table.reject(rows["rate"].abs() > 100, column, "is not a rate in percent. Write 5.25 for 5.25%.")
-    return sort_unique(table, rows.dropna().drop_duplicates(), ["date"], "Keep one rate a day.")
+    return sort_unique(table, rows.dropna(), ["date"], "Keep one rate a day.", drop_copies=True)
 
 
 def _factors(table: Table) -> pd.DataFrame:
@@ -137,14 +142,17 @@ def _factors(table: Table) -> pd.DataFrame:
     bare = pd.DataFrame({name: ~stated for name, (_, stated) in read.items()}, values.index)
     if values[bare].abs().mean().max() > PERCENT_FACTORS:
         values = values.mask(bare, shift_point(values.to_numpy(), -2))
-    values.insert(0, "date", month_ends(table.dates("date")))
+    values.insert(0, "date", to_month_ends(table.dates("date")))
     return sort_unique(table, values, ["date"], "Use the monthly file, with one row a month.")
 
 
 def _benchmark(table: Table) -> pd.DataFrame:
-    returns = fractions(table, _value_column(table, "return"))
-    rows = pd.DataFrame({"date": month_ends(table.dates("date")), "return": returns})
-    return sort_unique(table, rows.dropna(), ["date"], "Keep one series, with one row a month.")
+    from fedspeak.data.importing.series import read_series  # which builds on this module
+
+    returns = read_series(table, asset="benchmark").returns
+    if (count := returns["asset"].nunique()) > 1:
+        table.refuse(f"it holds {count:,} series, and a benchmark is one. Keep only that one.")
+    return returns[["date", "return"]].dropna().reset_index(drop=True)
 
 
 def _by_asset(table: Table, name: str, power: int) -> pd.DataFrame:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from fedspeak.data.columns import IDENTIFIERS, KNOWN, key
+from fedspeak.data.columns import ALSO_TICKERS, IDENTIFIERS, KNOWN, key
 from fedspeak.data.errors import InputError
 from fedspeak.data.table import Table
 
@@ -86,12 +86,13 @@ def _from_frame(source: str, frame: pd.DataFrame) -> Table:
     elif dated and "date" not in map(key, map(str, frame.columns)):
         frame = frame.rename_axis("date").reset_index()
     headings = [[str(name).strip() for name in row] for row in frame.columns.to_frame().T.to_numpy()]
+    header = headings.pop(_find_header(headings, KNOWN)[1])
     rows = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
     for position in rows:
         if rows[position].dtype.kind not in "fiuM":
             text = rows[position].astype("str").str.strip()
             rows[position] = text.mask(text == "")
-    return Table(source, headings[0], rows, above=headings[1:])
+    return Table(source, header, rows, above=headings)
 
 
 def _from_parquet(path: Path) -> Table:
@@ -108,7 +109,9 @@ def _from_workbook(path: Path, known: set[str]) -> Table:
     with pd.ExcelFile(path, engine="openpyxl") as book:
 
         def grid(sheet: str, rows: int | None) -> pd.DataFrame:
-            return book.parse(sheet, header=None, dtype="str", keep_default_na=False, nrows=rows).fillna("")
+            return pd.read_excel(
+                book, sheet, header=None, dtype="str", keep_default_na=False, nrows=rows
+            ).fillna("")
 
         heads = {sheet: grid(sheet, HEADER_ROWS).to_numpy().tolist() for sheet in book.sheet_names}
         scores = {sheet: _find_header(head, known)[0] for sheet, head in heads.items()}
@@ -126,7 +129,7 @@ def _find_header(head: list[list[str]], known: set[str]) -> tuple[tuple[int, int
         filled = sum(bool(cell.strip()) for cell in row)
         if filled < 2 and not (filled and len(row) > 1 and not row[0].strip()):
             return 0, filled
-        return len(known.intersection(map(key, row))), filled + (not row[0].strip())
+        return len(known.intersection(map(key, row)) - ALSO_TICKERS), filled + (not row[0].strip())
 
     scores = [score(row) for row in head] or [(0, 0)]
     return max(scores), scores.index(max(scores))

@@ -13,6 +13,7 @@ import pandas as pd
 from fedspeak.data import cells
 from fedspeak.data.columns import SPELLINGS, key, stated_power
 from fedspeak.data.errors import InputError
+from fedspeak.data.wording import some
 
 Column = str | int  # one of our names, or a position
 SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 40
@@ -54,9 +55,7 @@ class Table:
         return position
 
     def listing(self) -> str:
-        return ", ".join(repr(heading[:30]) for heading in self.header[:15]) + " ..." * (
-            len(self.header) > 15
-        )
+        return some([repr(heading[:30]) for heading in self.header], 15)
 
     def refuse(self, problem: str) -> NoReturn:
         raise InputError(f"{self.source}: {problem}")

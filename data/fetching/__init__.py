@@ -1,0 +1,1 @@
+"""A study folder from free public sources."""

@@ -1,0 +1,217 @@
+"""Monthly returns from long, wide and one-ticker tables of returns or prices."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fedspeak.data.cells import to_month_ends
+from fedspeak.data.columns import SPELLINGS, key
+from fedspeak.data.errors import InputError
+from fedspeak.data.importing import daily
+from fedspeak.data.inputs import PERCENT_RETURNS, fractions, monthly_returns, return_rows, sort_unique
+from fedspeak.data.months import month_of
+from fedspeak.data.table import Column, Table
+from fedspeak.data.wording import some
+
+SAMPLE_ASSETS = 20
+HEAVY_LOSS = -0.3
+UNFINISHED = "An unfinished last month is left out."
+MAP_HINT = "Name the columns with --map, as in --map date=Day --map asset=Bank --map return=Performance."
+KEEP_ONE = "Keep one; or, if the file holds several assets, name their column with --map asset=COLUMN."
+# What download pages add to a ticker in a file's name.
+FILLER = (
+    r"historical(data|prices|quotes)?|history|data|stocks?|shares?|prices?|quotes?|returns?|daily|monthly"
+    r"|download|export|table|yahoo|yfinance|stooq|copy|\(\d+\)|\d{4}-?\d\d-?\d\d"
+)
+
+
+@dataclass
+class Series:
+    returns: pd.DataFrame
+    layout: str
+    lacks_dividends: bool = False
+    notes: list[str] = field(default_factory=list)
+    caveats: list[str] = field(default_factory=list)  # notes that every report must repeat
+
+
+def read_series(table: Table, asset: str | None = None) -> Series:
+    """`asset` names a table that has no column of assets; by default its file's name does."""
+    if tickers := _ticker_row(table):
+        return _from_yfinance_columns(table, tickers)
+    if not table.has("date"):
+        table.refuse(f"there is no date column among {table.listing()}. {MAP_HINT}")
+    if not any(map(table.has, ["return", "adj_close", "close"])):
+        return _from_wide(table)
+    assets = _assets(table, asset)
+    if table.has("return"):
+        return from_return_rows(table, return_rows(table, assets))
+    prices = _prices(table, "adj_close" if table.has("adj_close") else "close")
+    rows = pd.DataFrame({"date": table.dates("date"), "asset": assets, "price": prices})
+    rows["market_cap"] = table.numbers("market_cap")
+    # yfinance's history(), known by its splits column, has already put the dividends in `Close`.
+    adjusted = table.has("adj_close") or table.has("dividends", "splits")
+    if not adjusted and table.has("dividends"):
+        rows["yield"] = table.numbers("dividends").fillna(0) / prices
+    return _from_price_rows(table, rows, lacks_dividends=not adjusted and not table.has("dividends"))
+
+
+def asset_from_name(path: str) -> str | None:
+    """JPM from `JPM Historical Data.csv`, `jpm.us.txt`, `jpm_us_d.csv` or `source__JPM.csv`."""
+    stem = re.sub(r"(\.us|_us(_[dwm])?)?(\.(csv|tsv|txt|gz|xlsx|parquet))*$", "", Path(path).name, flags=re.I)
+    words = re.split(r"[_ ]+", stem.split("__")[-1])
+    if len(words) > 1:
+        words = [word for word in words if not word.isdecimal()]
+    words = [word for word in words if word and not re.fullmatch(FILLER, word, re.I)]
+    return " ".join([word for word in words if word.isupper()] or words).upper() or None
+
+
+def _assets(table: Table, asset: str | None) -> pd.Series | str:
+    if table.has("asset"):
+        stooq = table.header[table.position("asset")].upper() == "<TICKER>"
+        return table.assets().str.removesuffix(".US") if stooq else table.assets()
+    named = asset or (asset_from_name(table.source) if Path(table.source).is_file() else None)
+    if not named:
+        table.refuse(
+            f"neither a column ({table.listing()}) nor the file's name gives the asset. "
+            "Name the file after its ticker, as in JPM.csv, or give --map asset=COLUMN."
+        )
+    return named
+
+
+def _prices(table: Table, column: Column) -> pd.Series:
+    prices = table.numbers(column)
+    table.reject(prices <= 0, column, "is not a price above zero. Correct it, or empty the cell.")
+    return prices
+
+
+def _ticker_row(table: Table) -> list[str]:
+    """yfinance's download() heads each column with a field and a ticker, in either order."""
+    top = table.rows.head(2).astype("str").fillna("")
+    labels = [key(cell) for cell in top.iloc[:, 0]]
+    if labels[0] == "ticker" or (labels[0] == "" and labels[1:] == ["date"]):
+        tickers, labels[0] = top.iloc[0].tolist(), "date"
+    elif table.above and len(table.above[-1]) == len(table.header) and all(table.above[-1][1:]):
+        tickers = table.above[-1]
+        if key(tickers[0]) != "ticker" and (key(tickers[0]), table.keys[0]) not in [
+            ("date", ""),
+            ("", "date"),
+        ]:
+            return []
+    else:
+        return []
+    table.rows = table.rows.iloc[labels.count("date") :]
+    return tickers
+
+
+def _from_yfinance_columns(table: Table, tickers: list[str]) -> Series:
+    # Without `Adj Close`, auto_adjust was on and `Close` is adjusted.
+    field = next((name for name in [*SPELLINGS["adj_close"], "close"] if name in table.keys), None)
+    if field is None:
+        table.refuse(f"there is no Close or Adj Close among {table.listing()}. Download it again with one.")
+    prices = {at: _prices(table, at) for at in table.rows if at and table.keys[at] == field}
+    rows = _stack(table.dates(0), prices, tickers, "price")
+    return _from_price_rows(table, rows, lacks_dividends=False)
+
+
+def _stack(dates: pd.Series, columns: dict[int, pd.Series], names: list[str], value: str) -> pd.DataFrame:
+    """Long rows, each asset from its first value to its last, less the days on which none has one."""
+    traded = pd.DataFrame(columns).notna().any(axis=1).to_numpy()
+    order = np.flatnonzero(traded)[np.argsort(dates.to_numpy()[traded], kind="stable")]
+    grid = np.array([column.to_numpy()[order] for column in columns.values()])
+    seen = ~np.isnan(grid)
+    alive = np.maximum.accumulate(seen, axis=1) & np.maximum.accumulate(seen[:, ::-1], axis=1)[:, ::-1]
+    column, row = np.nonzero(alive)
+    assets = pd.array([names[at] for at in columns], dtype="str").take(column)
+    rows = {"date": dates.to_numpy()[order[row]], "asset": assets, value: grid[alive]}
+    return pd.DataFrame(rows, dates.index[order[row]]).assign(market_cap=np.nan, delisting_return=np.nan)
+
+
+def _from_wide(table: Table) -> Series:
+    positions = [at for at in table.rows if at != table.position("date") and table.header[at]]
+    if not positions or table.has("asset") or {"high", "low"} <= set(table.keys):
+        table.refuse(f"none of {table.listing()} is a return or a closing price. {MAP_HINT}")
+    names = [re.sub(r"\s*\(?%\)?$", "", heading) for heading in table.header]
+    if len({names[at].casefold() for at in positions}) < len(positions):
+        table.refuse(f"two columns among {table.listing()} name the same asset. Delete or rename one.")
+    dates = table.dates("date")
+    try:
+        read = [table.numbers_and_units(at) for at in positions]
+    except InputError as error:
+        raise InputError(f"{error} If its columns are not one an asset: {MAP_HINT}") from error
+    values = np.concatenate([numbers.dropna() for numbers, _ in read])
+    if not len(values):
+        table.refuse("no row has a value. Export the table again.")
+    if any(stated.any() for _, stated in read) or (values < 0).any() or np.median(values) < PERCENT_RETURNS:
+        rows = _stack(dates, {at: fractions(table, at) for at in positions}, names, "return")
+        return from_return_rows(table, rows)
+    rows = _stack(dates, {at: _prices(table, at) for at in positions}, names, "price")
+    return _from_price_rows(table, rows, lacks_dividends=True)
+
+
+def _days_between_rows(table: Table, rows: pd.DataFrame) -> float:
+    """The usual spacing, from a sample of assets."""
+    sample = rows.loc[rows["asset"].isin(rows["asset"].iloc[:: len(rows) // SAMPLE_ASSETS + 1])]
+    sample = sample[["asset", "date"]].drop_duplicates().sort_values(["asset", "date"])
+    days = sample.groupby("asset")["date"].diff().dt.days.dropna()
+    if len(days) > 3 and (days == 7).mean() > 0.8:
+        table.refuse(
+            "its rows are weekly, and weeks do not add up to months. Download daily or monthly data."
+        )
+    return float(days.median()) if len(days) else 31
+
+
+def _in_order(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+    return sort_unique(table, rows, ["asset", "date"], KEEP_ONE, drop_copies=True)
+
+
+def from_return_rows(table: Table, rows: pd.DataFrame) -> Series:
+    days = _days_between_rows(table, rows)
+    if days < 7:
+        return _finish(table, daily.from_daily_returns(_in_order(table, rows)), "daily returns")
+    if days > 80:
+        table.refuse("its rows are a quarter or more apart. Export daily or monthly returns.")
+    # Where months are dated at their end, a last date in mid-month is a month still under way.
+    dates = rows["date"].drop_duplicates().sort_values().to_numpy()
+    closed = dates >= daily.last_trading_days(month_of(dates)) - np.timedelta64(1, "D")
+    stops_short = len(dates) > 2 and not closed[-1] and closed.mean() > 0.6
+    notes = []
+    if stops_short or month_of(dates[-1]) == month_of(pd.Timestamp.now("America/New_York").date()):
+        rows = rows[(rows["date"] < dates[-1].astype("datetime64[M]")) | rows["delisting_return"].notna()]
+        notes.append(UNFINISHED)
+    returns = monthly_returns(table, rows[daily.COLUMNS], KEEP_ONE, drop_copies=True)
+    return Series(returns, "monthly returns", notes=notes)
+
+
+def _from_price_rows(table: Table, rows: pd.DataFrame, *, lacks_dividends: bool) -> Series:
+    rows = _in_order(table, rows.dropna(subset="price"))
+    if "yield" in rows:
+        rows["price"] *= (1 + rows["yield"]).groupby(rows["asset"]).cumprod()
+    layout = "daily prices" if _days_between_rows(table, rows) < 7 else "monthly prices"
+    notes = []
+    if (rows["date"].dt.day == 1).mean() > 0.6:
+        notes.append(
+            "A price dated the 1st is taken as that month's close, as Yahoo writes it. "
+            "Each asset's last month is left out, since it may be unfinished."
+        )
+        rows["date"] = to_month_ends(rows["date"])
+        rows = rows[rows["date"] < rows.groupby("asset")["date"].transform("max")]
+    series = _finish(table, daily.from_prices(rows), layout)
+    return Series(series.returns, layout, lacks_dividends, notes + series.notes, series.caveats)
+
+
+def _finish(table: Table, months: pd.DataFrame, layout: str) -> Series:
+    cut = months[months["unfinished"]]
+    returns = months.loc[~months["unfinished"], daily.COLUMNS]
+    if returns.empty:
+        table.refuse("it covers no calendar month from one month end to the next. Download a longer history.")
+    notes = [UNFINISHED] if len(cut) else []
+    crashes = [
+        f"{asset} ({loss:.0%} in {date:%Y-%m})"
+        for date, asset, loss in cut.loc[cut["return"] < HEAVY_LOSS, daily.COLUMNS[:3]].to_numpy()
+    ]
+    caveats = [f"The returns omit a heavy loss in the unfinished last month of {some(crashes)}."]
+    returns = monthly_returns(table, returns, KEEP_ONE)
+    return Series(returns, layout, notes=notes, caveats=caveats if crashes else [])

@@ -1,0 +1,94 @@
+"""Add to a study folder without losing what it holds."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fedspeak.data.columns import FACTORS
+from fedspeak.data.files import replacing, write_text
+from fedspeak.data.folder import _read_provenance
+from fedspeak.data.inputs import find_table, read_input, sort_order
+from fedspeak.data.study import PROVENANCE_FILE, Provenance
+
+KEYS = {
+    "returns": ["date", "asset"],
+    "fundamentals": ["asset", "period_end", "filed"],
+    "rates": ["date"],
+    "factors": ["date"],
+}
+ORIGINALS = "originals"
+# Two downloads of one adjusted price differ by rounding.
+_same = partial(np.isclose, rtol=1e-4, atol=1e-5)
+
+
+def stored(folder: Path, kind: str, dayfirst: bool | None = None) -> pd.DataFrame | None:
+    path = find_table(folder, kind)
+    return None if path is None else read_input(kind, path, dayfirst=dayfirst)
+
+
+def merge(kind: str, tables: Iterable[pd.DataFrame | None]) -> tuple[pd.DataFrame, int]:
+    """Earlier tables win, and later ones fill their blanks. Also counts the rows on which they disagree."""
+    given = [table for table in tables if table is not None]
+    filled = [table for table in given if len(table)]
+    if len(filled) < 2:
+        return (filled or given)[0], 0
+    rows = pd.concat(filled, ignore_index=True)
+    if kind == "factors":
+        rows = rows[["date", *(name for name in FACTORS if name in rows)]]
+    order, repeats = sort_order(rows, KEYS[kind])
+    rows = rows.take(order).reset_index(drop=True)
+    values, shared = rows.columns.difference(KEYS[kind]), repeats | np.roll(repeats, -1)
+    offered, group = rows.loc[shared, values], np.cumsum(~repeats)[shared]
+    usable = offered.copy()
+    if kind == "returns":
+        # One source's return may hold the delisting that another's shows apart: never mix the two.
+        first = offered["return"].groupby(group).transform("first", skipna=False)
+        usable.loc[~_same(offered["return"], first, equal_nan=True), ["return", "delisting_return"]] = np.nan
+    rows.loc[shared, values] = kept = usable.groupby(group).transform("first")
+    differs = offered.notna().to_numpy() & ~_same(offered, kept)
+    return rows[~repeats].reset_index(drop=True), len(np.unique(group[differs.any(axis=1)]))
+
+
+def write_parquet(path: Path, rows: pd.DataFrame) -> None:
+    with replacing(path) as scratch:
+        rows.to_parquet(scratch, index=False, use_dictionary=[c for c in rows if rows[c].dtype != float])
+
+
+def save(folder: Path, kind: str, rows: pd.DataFrame, *, keep_previous: bool = False) -> Path | None:
+    """Write the table as Parquet. A previous file that was not ours moves to the path returned."""
+    previous, target = find_table(folder, kind), folder / f"{kind}.parquet"
+    backup = None
+    if previous and (keep_previous or previous != target or _has_other_columns(previous, rows)):
+        names = (folder / ORIGINALS / f"{number}-{previous.name}" for number in count(1))
+        backup = next(path for path in names if not path.exists())
+        with replacing(backup) as scratch:
+            scratch.write_bytes(previous.read_bytes())
+    write_parquet(target, rows)
+    if previous and not previous.samefile(target):
+        previous.unlink()
+    return backup
+
+
+def _has_other_columns(path: Path, rows: pd.DataFrame) -> bool:
+    from pyarrow import parquet
+
+    return not set(parquet.read_schema(path).names) <= set(rows.columns)
+
+
+def record(
+    folder: Path, notes: Iterable[str], *, survivors_only: bool = False, outdated: str | None = None
+) -> None:
+    """Add to what every report on this folder says. Older notes that hold `outdated` are dropped."""
+    old = _read_provenance(folder / PROVENANCE_FILE)
+    kept = [note for note in old.notes if outdated is None or outdated not in note]
+    new = Provenance(
+        simulated=old.simulated,
+        survivors_only=old.survivors_only or survivors_only,
+        notes=tuple(dict.fromkeys([*kept, *notes])),
+    )
+    if new != old:
+        write_text(folder / PROVENANCE_FILE, new.model_dump_json(indent=2) + "\n")
