@@ -11,7 +11,7 @@ from fedspeak.data.columns import FACTORS
 from fedspeak.data.errors import InputError
 from fedspeak.data.reader import SUFFIXES, Source, read_table
 from fedspeak.data.study import ACCOUNT_ITEMS
-from fedspeak.data.table import Column, Table
+from fedspeak.data.table import Column, Table, as_text
 
 # Half of all monthly returns are within about 0.05 of zero as fractions, and beyond 3 in percent.
 PERCENT_RETURNS = 0.5
@@ -66,6 +66,8 @@ def sort_unique(
 def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Series:
     """A column of returns, in which 0.05 and 5% are the same."""
     values, stated = table.numbers_and_units(column, required=required)
+    if not values.abs().max() > 1:
+        return values
     sizes = np.abs(values.to_numpy()[~stated])
     if (sizes > 1).any() and (sizes > PERCENT_RETURNS).sum() > (sizes > 0).sum() / 2:
         table.reject(
@@ -101,11 +103,12 @@ def return_rows(table: Table, assets: pd.Series | str) -> pd.DataFrame:
 def monthly_returns(table: Table, rows: pd.DataFrame, fix: str, *, drop_copies: bool = False) -> pd.DataFrame:
     rows = rows.dropna(subset=["return", "delisting_return"], how="all")
     rows = rows.assign(date=to_month_ends(rows["date"]), market_cap=rows["market_cap"].replace(0, np.nan))
-    return sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies)
+    rows = sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies)
+    return rows.assign(asset=as_text(rows["asset"]))
 
 
 def _returns(table: Table) -> pd.DataFrame:
-    return monthly_returns(table, return_rows(table, table.assets()), ONE_ROW_A_MONTH)
+    return monthly_returns(table, return_rows(table, table.asset_labels()), ONE_ROW_A_MONTH)
 
 
 def account_rows(table: Table, assets: pd.Series) -> pd.DataFrame:

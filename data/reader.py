@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -186,6 +187,8 @@ def _read_even_rows(
             arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
                 include_columns=[names[position] for position in wanted],
             ),
         )
@@ -197,16 +200,22 @@ def _read_even_rows(
     return pa.Table.from_batches(batches, reader.schema).to_pandas().set_axis(wanted, axis=1)
 
 
+def _tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:
+    """Without padding, and missing where empty. A quote is left on a cell that had a space before it."""
+    text = pa.table({"text": column})["text"]
+    # Most columns hold no byte that could be padding, and this finds that ten times faster than trimming.
+    contents = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
+    if any(content.min(initial=127) <= ord('"') for content in contents):
+        text = pc.utf8_trim(text, ' \t\u00a0"')
+    empty = pc.equal(pc.binary_length(text), 0)
+    return pd.array(pc.if_else(empty, None, text) if pc.any(empty).as_py() else text, dtype="str")
+
+
 def _from_grid(path: Path, top: list[list[str]], grid: pd.DataFrame) -> Table:
     """`top` ends with the header, and `grid` is the text below it."""
 
-    def tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:
-        # A quote is left on a cell that had a space before it.
-        text = pc.utf8_trim(pa.array(column, pa.large_string()), ' \t\u00a0"')
-        return pd.array(pc.if_else(pc.equal(text, ""), None, text), dtype="str")
-
     index = pd.RangeIndex(len(top) + 1, len(top) + 1 + len(grid))
-    rows = pd.DataFrame({position: tidy(grid[position]) for position in grid}, index, copy=False)
+    rows = pd.DataFrame({position: _tidy(grid[position]) for position in grid}, index, copy=False)
     *above, header = [[cell.strip() for cell in row] for row in top]
     for position in rows.columns[rows.columns >= len(header)]:
         if (row := rows[position].first_valid_index()) is not None:

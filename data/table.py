@@ -19,6 +19,12 @@ Column = str | int  # one of our names, or a position
 SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 40
 
 
+def as_text(labels: pd.Series) -> pd.Series:
+    if labels.dtype != "category":
+        return labels
+    return pd.Series(labels.cat.categories.array.take(labels.array.codes, allow_fill=True), labels.index)
+
+
 @dataclass
 class Table:
     """`rows` has a column for each position in `header`, and is indexed by row number in the file."""
@@ -72,28 +78,34 @@ class Table:
             f"{self.source}, row {row}, column {self.header[position][:40]!r}: {shown} {problem}{count}"
         )
 
-    def text(self, column: Column, *, required: bool = True) -> pd.Series:
-        """Identifiers, kept as text: NA is a ticker, and 0012 is not 12."""
+    def labels(self, column: Column, *, required: bool = True) -> pd.Series:
+        """Identifiers as sorted categories, which are quick to group and sort. 0012 is not 12."""
         codes, found = pd.factorize(self.rows[self.position(column)])
-        names = [
-            re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", str(n)).strip()) for n in found.tolist()
-        ]
-        spelled = pd.array([name or None for name in names], dtype="str")
-        text = pd.Series(spelled.take(codes, allow_fill=True), self.rows.index)
+        names = [re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", str(n))) for n in found.tolist()]
+        labels = pd.Series(
+            pd.Categorical(pd.array(names, "str")).take(codes, allow_fill=True), self.rows.index
+        )
         if required:
-            self.reject(text.isna(), column, "names nothing. Fill it in, or delete the row.")
+            self.reject(labels.isna(), column, "names nothing. Fill it in, or delete the row.")
         if garbled := [name for name in names if re.search(r"[\x00-\x1f\x7f-\x9f]", name)]:
-            self.reject(text.isin(garbled), column, "holds a line break or control character. Remove it.")
-        return text
+            self.reject(labels.isin(garbled), column, "holds a line break or control character. Remove it.")
+        return labels
 
-    def assets(self, column: Column = "asset") -> pd.Series:
-        assets = self.text(column)
+    def asset_labels(self, column: Column = "asset") -> pd.Series:
+        assets = self.labels(column)
         seen: dict[str, str] = {}
-        for name in assets.unique().tolist():
+        for name in assets.cat.categories.tolist():
             first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
             if first != name:
-                self.reject(assets == name, column, f"is also spelled {first!r}. Use one spelling.")
+                rare, usual = sorted([name, first], key=lambda spelling: (assets == spelling).sum())
+                self.reject(assets == rare, column, f"is also spelled {usual!r}. Use one spelling.")
         return assets
+
+    def text(self, column: Column, *, required: bool = True) -> pd.Series:
+        return as_text(self.labels(column, required=required))
+
+    def assets(self, column: Column = "asset") -> pd.Series:
+        return as_text(self.asset_labels(column))
 
     @cached_property
     def decimal_mark(self) -> str | None:

@@ -71,7 +71,7 @@ def asset_from_name(path: str) -> str | None:
 def _assets(table: Table, asset: str | None) -> pd.Series | str:
     if table.has("asset"):
         stooq = table.header[table.position("asset")].upper() == "<TICKER>"
-        return table.assets().str.removesuffix(".US") if stooq else table.assets()
+        return table.assets().str.removesuffix(".US") if stooq else table.asset_labels()
     named = asset or (asset_from_name(table.source) if Path(table.source).is_file() else None)
     if not named:
         table.refuse(

@@ -1,5 +1,7 @@
 """CRSP's stock files, Compustat's bank quarters, and the links between the two."""
 
+from string import ascii_letters
+
 import numpy as np
 import pandas as pd
 
@@ -12,8 +14,9 @@ from fedspeak.data.study import ACCOUNT_ITEMS
 from fedspeak.data.table import Table
 
 # WRDS writes SAS's missing values as letters, and CRSP its own as -44 to -99.
-LETTER_CODE = r"\.?[A-Za-z]"
+LETTER_CODES = [stop + letter for stop in ("", ".") for letter in ascii_letters]
 NUMBER_CODES = [-44, -55, -66, -77, -88, -99]
+ZERO_DECIMALS = ["", *(mark + "0" * places for mark in ".," for places in range(11))]
 # After months without a price, CRSP's return runs from the last price, if that is no older than this.
 LONGEST_CRSP_SPAN = 10
 OPEN_START, OPEN_END = pd.Timestamp("1800-01-01"), pd.Timestamp("2200-01-01")
@@ -26,10 +29,12 @@ def _blank_codes(table: Table, names: list[str], numbers: list[int]) -> None:
     for position in map(table.position, filter(table.has, names)):
         cells = table.rows[position]
         if cells.dtype == "str":
-            pattern = "|".join([LETTER_CODE, *(rf"{number}([.,]0*)?" for number in numbers)])
-            table.rows[position] = cells.mask(cells.str.fullmatch(pattern))
+            spelled = [f"{number}{tail}" for number in numbers for tail in ZERO_DECIMALS]
+            coded = cells.isin(LETTER_CODES + spelled)
         else:
-            table.rows[position] = cells.mask(cells.isin(numbers))
+            coded = cells.isin(numbers)
+        if coded.any():
+            table.rows[position] = cells.mask(coded)
 
 
 def _dollars(table: Table, name: str, power: int) -> pd.Series:
@@ -45,18 +50,13 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
         table.refuse("CRSP's prices are not adjusted for splits or dividends. Export RET or MthRet too.")
     _blank_codes(table, ["return", "delisting_return"], NUMBER_CODES)
     _blank_codes(table, ["close", "shares", "crsp_cap"], [])
-    rows = return_rows(table, table.assets())
+    rows = return_rows(table, table.asset_labels())
     price = table.numbers("close").abs().replace(0, np.nan)
     value = shift_point((price * table.numbers("shares")).to_numpy(), 3)
     rows["market_cap"] = rows["market_cap"].fillna(_dollars(table, "crsp_cap", 3))
     rows["market_cap"] = rows["market_cap"].fillna(pd.Series(value, rows.index))
     names = pd.concat(
-        rows[["asset", "date"]]
-        .assign(kind=kind, code=table.text(kind, required=False) if table.has(kind) else None)
-        .astype({"code": "str"})
-        .groupby(["asset", "kind", "code"], as_index=False)
-        .agg(first=("date", "min"), last=("date", "max"))
-        for kind in ("cusip", "ticker")
+        [NO_NAMES, *(_names(table, rows, kind) for kind in ("cusip", "ticker") if table.has(kind))]
     )
     spans_gap = _spans_a_gap(rows, price)
     rows.loc[spans_gap, "return"] = np.nan
@@ -69,6 +69,12 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
     if table.keys[table.position("return")] == "ret" and not table.has("delisting_return"):
         series.caveats.append("The CRSP export has no DLRET column, so losses at delisting are missing.")
     return series, names
+
+
+def _names(table: Table, rows: pd.DataFrame, kind: str) -> pd.DataFrame:
+    codes = table.labels(kind, required=False).rename("code")
+    spans = rows["date"].groupby([rows["asset"], codes]).agg(first="min", last="max").reset_index()
+    return spans.astype({"asset": "str", "code": "str"}).assign(kind=kind)
 
 
 def _spans_a_gap(rows: pd.DataFrame, price: pd.Series) -> pd.Index:
