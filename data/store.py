@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.data.columns import FACTORS
+from fedspeak.data.errors import InputError
 from fedspeak.data.files import replacing, write_text
 from fedspeak.data.folder import _read_provenance
 from fedspeak.data.inputs import find_table, read_input, sort_order
 from fedspeak.data.study import PROVENANCE_FILE, Provenance
+from fedspeak.data.table import respellings
 
 KEYS = {
     "returns": ["date", "asset"],
@@ -37,6 +39,8 @@ def merge(kind: str, tables: Iterable[pd.DataFrame | None]) -> tuple[pd.DataFram
     if len(filled) < 2:
         return (filled or given)[0], 0
     rows = pd.concat(filled, ignore_index=True)
+    for first, second in respellings(rows["asset"].unique().tolist() if "asset" in rows else []):
+        raise InputError(f"{kind}: one source has {first!r} and another {second!r}. Use one spelling.")
     if kind == "factors":
         rows = rows[["date", *(name for name in FACTORS if name in rows)]]
     order, repeats = sort_order(rows, KEYS[kind])

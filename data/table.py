@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NoReturn
@@ -17,6 +17,16 @@ from fedspeak.data.wording import some
 
 Column = str | int  # one of our names, or a position
 SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 40
+OR_DELETE = "or delete the row if it holds notes, units or totals."
+
+
+def respellings(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of names that differ only as typing does, and would otherwise make two assets of one."""
+    seen: dict[str, str] = {}
+    for name in names:
+        first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if first != name:
+            yield first, name
 
 
 def as_text(labels: pd.Series) -> pd.Series:
@@ -86,19 +96,16 @@ class Table:
             pd.Categorical(pd.array(names, "str")).take(codes, allow_fill=True), self.rows.index
         )
         if required:
-            self.reject(labels.isna(), column, "names nothing. Fill it in, or delete the row.")
+            self.reject(labels.isna(), column, f"names nothing. Fill it in, {OR_DELETE}")
         if garbled := [name for name in names if re.search(r"[\x00-\x1f\x7f-\x9f]", name)]:
             self.reject(labels.isin(garbled), column, "holds a line break or control character. Remove it.")
         return labels
 
     def asset_labels(self, column: Column = "asset") -> pd.Series:
         assets = self.labels(column)
-        seen: dict[str, str] = {}
-        for name in assets.cat.categories.tolist():
-            first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-            if first != name:
-                rare, usual = sorted([name, first], key=lambda spelling: (assets == spelling).sum())
-                self.reject(assets == rare, column, f"is also spelled {usual!r}. Use one spelling.")
+        for pair in respellings(assets.cat.categories.tolist()):
+            rare, usual = sorted(pair, key=lambda spelling: (assets == spelling).sum())
+            self.reject(assets == rare, column, f"is also spelled {usual!r}. Use one spelling.")
         return assets
 
     def text(self, column: Column, *, required: bool = True) -> pd.Series:
@@ -129,7 +136,7 @@ class Table:
         written = self.rows[position]
         if written.dtype == "str":
             values, stated, unreadable = cells.parse_numbers(written, self.decimal_mark)
-            problem = "is not a number. Correct it, empty the cell or delete the row."
+            problem = f"is not a number. Correct it, empty the cell, {OR_DELETE}"
             if self.decimal_mark is None:
                 problem = "is not a clear number: a comma may mark thousands or decimals. Use only a point."
             self.reject(pd.Series(unreadable, index), position, problem)
@@ -156,7 +163,7 @@ class Table:
         else:
             dates = self._parse_dates(written, column)
         if required:
-            self.reject(dates.isna(), column, "gives no date. Fill it in, or delete the row.")
+            self.reject(dates.isna(), column, f"gives no date. Fill it in, {OR_DELETE}")
         return dates
 
     def _parse_dates(self, written: pd.Series, column: Column) -> pd.Series:
@@ -183,7 +190,7 @@ class Table:
                 day is None and text.lower() not in cells.MISSING
                 for text, day in zip(texts, days, strict=True)
             ],
-            "is not a date. Write it as 2024-01-31, or delete the row if it holds notes, units or totals.",
+            f"is not a date. Write it as 2024-01-31, {OR_DELETE}",
         )
         if self.dayfirst is None:
             reject(

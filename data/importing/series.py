@@ -131,6 +131,8 @@ def _stack(dates: pd.Series, columns: dict[int, pd.Series], names: list[str], va
 
 def _from_wide(table: Table) -> Series:
     positions = [at for at in table.rows if at != table.position("date") and table.header[at]]
+    remarks = [at for at in positions if _holds_only_words(table.rows[at])]
+    positions = sorted(set(positions) - set(remarks))
     if not positions or table.has("asset") or {"high", "low"} <= set(table.keys):
         table.refuse(f"none of {table.listing()} is a return or a closing price. {MAP_HINT}")
     names = [re.sub(r"\s*\(?%\)?$", "", heading) for heading in table.header]
@@ -146,9 +148,17 @@ def _from_wide(table: Table) -> Series:
         table.refuse("no row has a value. Export the table again.")
     if any(stated.any() for _, stated in read) or (values < 0).any() or np.median(values) < PERCENT_RETURNS:
         rows = _stack(dates, {at: fractions(table, at) for at in positions}, names, "return")
-        return from_return_rows(table, rows)
-    rows = _stack(dates, {at: _prices(table, at) for at in positions}, names, "price")
-    return _from_price_rows(table, rows, lacks_dividends=True)
+        series = from_return_rows(table, rows)
+    else:
+        rows = _stack(dates, {at: _prices(table, at) for at in positions}, names, "price")
+        series = _from_price_rows(table, rows, lacks_dividends=True)
+    series.layout = f"{series.layout}, a column an asset"
+    series.notes += [f"Column {table.header[at]!r} holds no numbers, and is skipped." for at in remarks]
+    return series
+
+
+def _holds_only_words(cells: pd.Series) -> bool:
+    return cells.dtype == "str" and cells.notna().any() and not cells.str.fullmatch(r"\W*\d[\d\W_eE]*").any()
 
 
 def _days_between_rows(table: Table, rows: pd.DataFrame) -> float:

@@ -1,5 +1,6 @@
 """CRSP's stock files, Compustat's bank quarters, and the links between the two."""
 
+import re
 from string import ascii_letters
 
 import numpy as np
@@ -11,7 +12,7 @@ from fedspeak.data.importing.series import Series, from_return_rows
 from fedspeak.data.inputs import account_rows, return_rows
 from fedspeak.data.months import month_of
 from fedspeak.data.study import ACCOUNT_ITEMS
-from fedspeak.data.table import Table
+from fedspeak.data.table import Table, as_text
 
 # WRDS writes SAS's missing values as letters, and CRSP its own as -44 to -99.
 LETTER_CODES = [stop + letter for stop in ("", ".") for letter in ascii_letters]
@@ -37,6 +38,24 @@ def _blank_codes(table: Table, names: list[str], numbers: list[int]) -> None:
             table.rows[position] = cells.mask(coded)
 
 
+def _codes_in(table: Table, name: str, pattern: str, example: str, *, required: bool = False) -> pd.Series:
+    """A column of vendor codes, as categories, less any thousands marks that a spreadsheet has added."""
+    written = table.labels(name, required=required)
+    clean = {
+        code: re.sub(r"[,.\s'](?=\d{3}\b)", "", code).upper() for code in written.cat.categories.tolist()
+    }
+    bad = [code for code in clean if not re.fullmatch(pattern, clean[code], re.ASCII)]
+    table.reject(
+        written.isin(bad), name, f"is not a code such as {example}. Export the column again as text."
+    )
+    codes = pd.Categorical(pd.array(list(clean.values()), "str")).take(written.array.codes, allow_fill=True)
+    return pd.Series(codes, written.index)
+
+
+def _permnos(table: Table, *, required: bool = False) -> pd.Series:
+    return _codes_in(table, "permno", r"\d+", "47896", required=required)
+
+
 def _dollars(table: Table, name: str, power: int) -> pd.Series:
     values = table.numbers(name)
     if table.has(name) and not stated_power(table.header[table.position(name)]):
@@ -50,7 +69,8 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
         table.refuse("CRSP's prices are not adjusted for splits or dividends. Export RET or MthRet too.")
     _blank_codes(table, ["return", "delisting_return"], NUMBER_CODES)
     _blank_codes(table, ["close", "shares", "crsp_cap"], [])
-    rows = return_rows(table, table.asset_labels())
+    assets = table.asset_labels() if "asset" in table.mapping else _permnos(table, required=True)
+    rows = return_rows(table, assets)
     price = table.numbers("close").abs().replace(0, np.nan)
     value = shift_point((price * table.numbers("shares")).to_numpy(), 3)
     rows["market_cap"] = rows["market_cap"].fillna(_dollars(table, "crsp_cap", 3))
@@ -88,7 +108,7 @@ def _spans_a_gap(rows: pd.DataFrame, price: pd.Series) -> pd.Index:
 
 
 def _gvkeys(table: Table) -> pd.Series:
-    return table.text("gvkey").str.zfill(6)
+    return as_text(_codes_in(table, "gvkey", r"\d+", "002968", required=True)).str.zfill(6)
 
 
 def read_links(table: Table) -> pd.DataFrame:
@@ -97,14 +117,14 @@ def read_links(table: Table) -> pd.DataFrame:
     links = pd.DataFrame(
         {
             "gvkey": _gvkeys(table),
-            "asset": table.text("permno", required=False),
+            "asset": as_text(_permnos(table)),
             "first": table.dates("linkdt", required=False).fillna(OPEN_START),
             "last": table.dates("linkenddt", required=False).fillna(OPEN_END),
         }
     )
     for name, valid in {"linktype": ["LU", "LC"], "linkprim": ["P", "C"]}.items():
         if table.has(name):
-            links["asset"] = links["asset"].where(table.text(name, required=False).str.upper().isin(valid))
+            links["asset"] = links["asset"].where(_codes_in(table, name, "[A-Z]{1,2}", valid[0]).isin(valid))
     return links.dropna().drop_duplicates()
 
 
@@ -116,6 +136,8 @@ def read_compustat(table: Table) -> tuple[pd.DataFrame, list[str]]:
     identifiers = {
         name: table.text(name, required=False) for name in ("permno", "cusip", "ticker") if table.has(name)
     }
+    if "permno" in identifiers:
+        identifiers["permno"] = as_text(_permnos(table))
     if not table.has("gvkey") and not identifiers:
         table.refuse(f"none of {table.listing()} names the firm. Export gvkey, cusip and tic too.")
     firms = _gvkeys(table) if table.has("gvkey") else next(iter(identifiers.values()))
@@ -163,7 +185,7 @@ def match_accounts(
         found.append(linked[linked["period_end"].between(linked["first"], linked["last"])])
     # A firm that the link table knows is not guessed at outside its links' dates.
     rest = quarters if links is None else quarters[~quarters["gvkey"].isin(links["gvkey"])]
-    for by, kind, codes in _codes(quarters):
+    for by, kind, codes in _firm_codes(quarters):
         rest = rest[~rest["gvkey"].isin([firm for rows in found for firm in rows["gvkey"].unique()])]
         firms = rest.assign(code=codes).groupby(["gvkey", "code"], as_index=False)["period_end"]
         known = names[names["kind"] == kind]
@@ -184,7 +206,7 @@ def match_accounts(
     return matched[["asset", "period_end", "filed", *ACCOUNT_ITEMS]], rate
 
 
-def _codes(quarters: pd.DataFrame) -> list[tuple[str, str, pd.Series]]:
+def _firm_codes(quarters: pd.DataFrame) -> list[tuple[str, str, pd.Series]]:
     codes = []
     if "cusip" in quarters:
         cusip = quarters["cusip"].astype("str").str.upper()

@@ -172,7 +172,7 @@ def test_the_asset_in_a_files_name(name, asset):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("date,bank,perf\n2021-01-31,A,0.1\n", "--map"),
+        ("date,bank,perf\n2021-01-31,A,0.1\n2021-01-31,B,0.2\n", "--map"),
         ("date,bank,return\n2021-01-31,A,0.1\n2021-01-31,B,0.2\n", "duplicates.*--map asset="),
         ("Date,Open,High,Low,Schluss\n2021-01-29,1,2,1,2\n", "return or a closing price"),
         ("observation_date,DGS10\n2021-01-29,1.1\n", "not the funds rate"),
@@ -252,6 +252,25 @@ def test_legacy_crsp_codes_units_and_delistings(add, out):
     assert returns(out) == {"2 2020-01": 0.02, "3 2020-01": 0.03, "1 2020-02": 0.1, "1 2020-03": -0.5}
     assert returns(out, "delisting_return") == {"1 2020-03": -0.3, "2 2020-04": -1}
     assert returns(out, "market_cap")["1 2020-02"] == 22_000_000
+
+
+def test_a_spreadsheets_thousands_marks_are_not_part_of_a_permno(add, out):
+    add({"msf.csv": 'PERMNO,date,RET\n"47,896",20200131,0.1\n47896,20200228,0.2\n'})
+    assert returns(out) == {"47896 2020-01": 0.1, "47896 2020-02": 0.2}
+    with pytest.raises(InputError, match=r"row 2.*not a code"):
+        add({"links.csv": "gvkey,lpermno\n1,#REF!\n"})
+
+
+def test_a_wide_table_may_have_a_column_of_remarks(add, out):
+    result = add({"x.csv": "date,A,Remarks\n2021-01-31,0.1,checked in 2022\n"})
+    assert returns(out) == {"A 2021-01": 0.1}
+    assert "'Remarks'" in result.notes[0]
+
+
+def test_another_spelling_of_a_held_asset_is_refused(add):
+    add({"x.csv": "date,JPM\n2021-01-31,0.1\n"})
+    with pytest.raises(InputError, match="'JPM' and another 'jpm'"):
+        add({"x.csv": "date,jpm\n2021-02-28,0.1\n"})
 
 
 def test_a_ciz_return_does_not_get_its_delisting_twice(add, out):
