@@ -160,6 +160,8 @@ def _benchmark(table: Table) -> pd.DataFrame:
 
 def _by_asset(table: Table, name: str, power: int) -> pd.DataFrame:
     rows = pd.DataFrame({"asset": table.assets(), name: table.numbers(name, power=power, required=True)})
+    totals = rows["asset"].str.fullmatch(r"(grand |sub)?totals?:?", case=False)
+    table.reject(totals, "asset", "is a total and not an asset. Delete the row.")
     table.reject(rows[name].isna(), name, "gives no number. Fill it in, or delete the row.")
     return rows
 

@@ -3,11 +3,14 @@
 import csv
 import gzip
 import io
+import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -107,20 +110,32 @@ def _from_parquet(path: Path) -> Table:
 
 def _from_workbook(path: Path, known: set[str]) -> Table:
     """The sheet whose header we know best, since workbooks often open with notes."""
-    with pd.ExcelFile(path, engine="openpyxl") as book:
+    from openpyxl import load_workbook
 
-        def grid(sheet: str, rows: int | None) -> pd.DataFrame:
-            return pd.read_excel(
-                book, sheet, header=None, dtype="str", keep_default_na=False, nrows=rows
-            ).fillna("")
+    def grid(name: str, most: int | None) -> list[list[str]]:
+        book[name].reset_dimensions()  # which some programs write wrongly
+        return [[_cell_text(cell) for cell in row] for row in islice(book[name].iter_rows(), most)]
 
-        heads = {sheet: grid(sheet, HEADER_ROWS).to_numpy().tolist() for sheet in book.sheet_names}
-        scores = {sheet: _find_header(head, known)[0] for sheet, head in heads.items()}
-        sheet = max(scores, key=scores.__getitem__)
-        if twins := [name for name in scores if name != sheet and scores[name] == scores[sheet] > (0, 0)]:
-            raise InputError(f"{path}: sheets {sheet!r} and {twins[0]!r} both hold a table. Keep one a file.")
-        at = _find_header(heads[sheet], known)[1]
-        return _from_grid(path, heads[sheet][: at + 1] or [[""]], grid(sheet, None).iloc[at + 1 :])
+    with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+        found = {
+            sheet.title: _find_header(grid(sheet.title, HEADER_ROWS), known) for sheet in book.worksheets
+        }
+        name = max(found, key=lambda sheet: found[sheet][0])
+        best, at = found[name]
+        if twins := [other for other in found if other != name and found[other][0] == best > (0, 0)]:
+            raise InputError(f"{path}: sheets {name!r} and {twins[0]!r} both hold a table. Keep one a file.")
+        rows = grid(name, None) or [[""]]
+    body = pd.DataFrame(rows[at + 1 :], columns=range(max(map(len, rows[at + 1 :]), default=0)), dtype="str")
+    return _from_grid(
+        path, rows[: at + 1], body.reindex(columns=range(max(map(len, rows[at:])))).astype("str")
+    )
+
+
+def _cell_text(cell: Any) -> str:
+    """A number shown as a percentage is one: a rate of 5.25% is stored as 0.0525."""
+    if isinstance(cell.value, int | float) and re.search(r"[0#] ?%", cell.number_format or ""):
+        return f"{Decimal(str(cell.value)).scaleb(2):f}%"
+    return "" if cell.value is None else str(cell.value)
 
 
 def _find_header(head: list[list[str]], known: set[str]) -> tuple[tuple[int, int], int]:
@@ -137,11 +152,17 @@ def _find_header(head: list[list[str]], known: set[str]) -> tuple[tuple[int, int
 
 
 def _from_text(path: Path, known: set[str]) -> Table:
-    compression = "gzip" if path.suffix.lower() == ".gz" else None
-    with (gzip.open if compression else open)(path, "rt", encoding="utf-8-sig") as file:
-        lines = list(islice(io.StringIO(file.read(HEAD_CHARACTERS)), HEADER_ROWS))
+    def opened(skip: int = 0) -> IO[bytes]:
+        file: Any = gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # noqa: SIM115
+        file.seek(skip)
+        return file
+
+    with io.TextIOWrapper(opened(), "utf-8", newline="") as file:
+        lines = list(islice(io.StringIO(file.read(HEAD_CHARACTERS), newline=""), HEADER_ROWS))
     heads = {
-        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
+        mark: [
+            next(csv.reader([line.lstrip("\ufeff")], delimiter=mark, skipinitialspace=True)) for line in lines
+        ]
         for mark in ",\t;|"
     }
     found = {mark: _find_header(head, known) for mark, head in heads.items()}
@@ -154,50 +175,62 @@ def _from_text(path: Path, known: set[str]) -> Table:
     if IDENTIFIERS.intersection(keys) and len(known.intersection(keys)) > 2:
         # A vendor's export can have hundreds of columns that we would never look at.
         wanted = [i for i in wanted if i >= len(keys) or keys[i] in known or not keys[i]]
+    # Skipped as bytes, because each parser counts odd line ends and stray quotes in its own way.
+    top = len("".join(lines[: at + 1]).encode())
     try:
-        rows = _read_even_rows(path, compression, separator, at + 1, width, wanted)
+        with opened(top) as body:
+            rows = _read_even_rows(path, body, separator, width, wanted)
     except pa.ArrowInvalid:
-        rows = pd.read_csv(
-            path,
-            sep=separator,
-            skiprows=at + 1,
-            names=range(max(width, 1)),
-            dtype="str",
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            compression=compression,
-            nrows=MAX_ROWS + 1,
-        )[wanted]
-        _limit(path, len(rows), MAX_ROWS, "rows")
+        with io.TextIOWrapper(opened(top), "utf-8") as text:
+            rows = _read_uneven_rows(path, text, separator, width, wanted)
     table = _from_grid(path, head[: at + 1], rows)
     table.comma_separated = separator == ","
     return table
 
 
 def _read_even_rows(
-    path: Path, compression: str | None, separator: str, skip: int, width: int, wanted: list[int]
+    path: Path, body: IO[bytes], separator: str, width: int, wanted: list[int]
 ) -> pd.DataFrame:
     """Several times faster than pandas, but only if every row has the same number of cells."""
     names = [str(position) for position in range(width)]
-    with pa.input_stream(path, compression) as stream:
-        reader = arrow_csv.open_csv(
-            stream,
-            arrow_csv.ReadOptions(skip_rows=skip, column_names=names, block_size=2**23),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                include_columns=[names[position] for position in wanted],
-            ),
-        )
-        batches, rows, size = [], 0, 0
-        for batch in reader:
-            batches.append(batch)
-            _limit(path, rows := rows + len(batch), MAX_ROWS, "rows")
-            _limit(path, size := size + batch.nbytes, MAX_BYTES, "bytes once unpacked")
-    return pa.Table.from_batches(batches, reader.schema).to_pandas().set_axis(wanted, axis=1)
+    reader = arrow_csv.open_csv(
+        body,
+        arrow_csv.ReadOptions(column_names=names, block_size=2**22),
+        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
+        arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.large_string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            include_columns=[names[position] for position in wanted],
+        ),
+    )
+    return _gather(path, (batch.to_pandas().set_axis(wanted, axis=1) for batch in reader))
+
+
+def _read_uneven_rows(
+    path: Path, text: IO[str], separator: str, width: int, wanted: list[int]
+) -> pd.DataFrame:
+    chunks = pd.read_csv(
+        text,
+        sep=separator,
+        names=range(max(width, 1)),
+        dtype="str",
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        chunksize=max(1, 2**22 // max(width, 1)),
+    )
+    return _gather(path, (chunk[wanted] for chunk in chunks))
+
+
+def _gather(path: Path, chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """A packed file shows its size only as it is read."""
+    kept, rows, size = [], 0, 0
+    for chunk in chunks:
+        kept.append(chunk)
+        _limit(path, rows := rows + len(chunk), MAX_ROWS, "rows")
+        _limit(path, size := size + chunk.memory_usage().sum(), MAX_BYTES, "bytes once unpacked")
+    return pd.concat(kept, ignore_index=True) if kept else pd.DataFrame()
 
 
 def _tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:

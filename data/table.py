@@ -59,7 +59,8 @@ class Table:
             if spelling in self.keys:
                 return self.keys.index(spelling)
         # pandas and Kenneth French leave the date column unnamed.
-        return 0 if name == "date" and self.header[0] in ("", "Unnamed: 0") else None
+        unnamed = (at for at in self.rows if self.header[at] in ("", "Unnamed: 0"))
+        return next((at for at in unnamed if self.rows[at].notna().any()), None) if name == "date" else None
 
     def has(self, *names: str) -> bool:
         return all(self.find(name) is not None for name in names)

@@ -3,6 +3,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 from pandas.testing import assert_frame_equal
 
 from fedspeak.data import reader
@@ -41,6 +42,7 @@ def dated(january, february):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        ('A 5" title\n\n\n' + CLEAN + "  \n").replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace(",", ";").replace(".", ","),
@@ -175,12 +177,27 @@ def test_frenchs_layout_gives_monthly_fractions(read):
     assert_frame_equal(read_input("factors", table), table, check_exact=True)
 
 
+def test_a_workbook_keeps_percent_formats_and_errors(tmp_path):
+    book = Workbook()
+    for row in [["DATE", "DFF"], ["2020-01-02", 0.0525], ["2020-01-03", "#N/A"]]:
+        book.active.append(row)
+    book.active["B2"].number_format = "0.00%"
+    book.save(tmp_path / "rates.xlsx")
+    assert read_input("rates", tmp_path / "rates.xlsx")["rate"].tolist() == [5.25]
+    book.active["B3"] = "#DIV/0!"
+    book.save(tmp_path / "rates.xlsx")
+    with pytest.raises(InputError, match=r"row 3.*#DIV/0!"):
+        read_input("rates", tmp_path / "rates.xlsx")
+
+
 def test_costs_holdings_and_benchmarks(read):
     assert read("ticker,cost_bps\nB,0.2%\nA,5\n", "costs").to_numpy().tolist() == [["A", 5], ["B", 20]]
     assert read("asset,weight\nNA,25%\n", "holdings").to_numpy().tolist() == [["NA", 0.25]]
     assert read("Month,KRE\n2020-01,-0.02\n2020-02,0.5%\n", "benchmark")["return"].tolist() == [-0.02, 0.005]
     prices = read("Date,Close,Adj Close\n2020-01-31,9,8\n2020-02-28,9,10\n", "benchmark")
     assert prices.to_numpy().tolist() == [[pd.Timestamp("2020-02-29"), 0.25]]
+    with pytest.raises(InputError, match=r"row 3.*is a total"):
+        read("asset,weight\nA,1\nTotal,1\n", "holdings")
     with pytest.raises(InputError, match="2 series"):
         read("date,A,B\n2020-01-31,0.1,0.2\n", "benchmark")
 
