@@ -1,10 +1,8 @@
 """The one reader of tables: CSV, TSV, Parquet, xlsx, gzip and DataFrames, with the header found."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from decimal import Decimal
@@ -30,6 +28,7 @@ MAX_XLSX_BYTES = 50 * 10**6
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 50_000
 HEADER_ROWS = 40
+SPARE_CELLS = 4  # room for a row that is too long, so that we can say which it is
 HEAD_CHARACTERS = 2**20
 
 Source: TypeAlias = Path | str | pd.DataFrame
@@ -72,7 +71,7 @@ def _from_file(path: Path, known: set[str]) -> Table:
         raise
     except UnicodeError as error:
         raise InputError(f"{path}: the text is not UTF-8. Save it as 'CSV UTF-8'.") from error
-    except (ValueError, OSError, EOFError, KeyError, SyntaxError, BadZipFile, csv.Error, zlib.error) as error:
+    except (ValueError, OSError, EOFError, KeyError, SyntaxError, BadZipFile, csv.Error) as error:
         cause = str(error).strip()[:200]
         raise InputError(f"{path}: cannot be read ({cause!r}). Correct it, or export it again.") from error
 
@@ -125,10 +124,8 @@ def _from_workbook(path: Path, known: set[str]) -> Table:
         if twins := [other for other in found if other != name and found[other][0] == best > (0, 0)]:
             raise InputError(f"{path}: sheets {name!r} and {twins[0]!r} both hold a table. Keep one a file.")
         rows = grid(name, None) or [[""]]
-    body = pd.DataFrame(rows[at + 1 :], columns=range(max(map(len, rows[at + 1 :]), default=0)), dtype="str")
-    return _from_grid(
-        path, rows[: at + 1], body.reindex(columns=range(max(map(len, rows[at:])))).astype("str")
-    )
+    body = pd.DataFrame(rows[at:], dtype="str")[1:]
+    return _from_grid(path, rows[: at + 1], _as_arrow(body))
 
 
 def _cell_text(cell: Any) -> str:
@@ -153,9 +150,9 @@ def _find_header(head: list[list[str]], known: set[str]) -> tuple[tuple[int, int
 
 def _from_text(path: Path, known: set[str]) -> Table:
     def opened(skip: int = 0) -> IO[bytes]:
-        file: Any = gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # noqa: SIM115
-        file.seek(skip)
-        return file
+        stream = pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None)
+        stream.read(skip)
+        return stream
 
     with io.TextIOWrapper(opened(), "utf-8", newline="") as file:
         lines = list(islice(io.StringIO(file.read(HEAD_CHARACTERS), newline=""), HEADER_ROWS))
@@ -188,14 +185,12 @@ def _from_text(path: Path, known: set[str]) -> Table:
     return table
 
 
-def _read_even_rows(
-    path: Path, body: IO[bytes], separator: str, width: int, wanted: list[int]
-) -> pd.DataFrame:
+def _read_even_rows(path: Path, body: IO[bytes], separator: str, width: int, wanted: list[int]) -> pa.Table:
     """Several times faster than pandas, but only if every row has the same number of cells."""
     names = [str(position) for position in range(width)]
     reader = arrow_csv.open_csv(
         body,
-        arrow_csv.ReadOptions(column_names=names, block_size=2**22),
+        arrow_csv.ReadOptions(column_names=names, block_size=2**23),
         arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.large_string()),
@@ -204,38 +199,40 @@ def _read_even_rows(
             include_columns=[names[position] for position in wanted],
         ),
     )
-    return _gather(path, (batch.to_pandas().set_axis(wanted, axis=1) for batch in reader))
+    return _gather(path, (pa.table(batch) for batch in reader))
 
 
-def _read_uneven_rows(
-    path: Path, text: IO[str], separator: str, width: int, wanted: list[int]
-) -> pd.DataFrame:
+def _read_uneven_rows(path: Path, text: IO[str], separator: str, width: int, wanted: list[int]) -> pa.Table:
+    spare = list(range(width, width + SPARE_CELLS))
     chunks = pd.read_csv(
         text,
         sep=separator,
-        names=range(max(width, 1)),
+        names=range(width + SPARE_CELLS),
         dtype="str",
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-        chunksize=max(1, 2**22 // max(width, 1)),
+        chunksize=2**22 // (width + SPARE_CELLS),
     )
-    return _gather(path, (chunk[wanted] for chunk in chunks))
+    return _gather(path, (_as_arrow(chunk[wanted + spare]) for chunk in chunks))
 
 
-def _gather(path: Path, chunks: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def _gather(path: Path, chunks: Iterable[pa.Table]) -> pa.Table:
     """A packed file shows its size only as it is read."""
     kept, rows, size = [], 0, 0
     for chunk in chunks:
         kept.append(chunk)
         _limit(path, rows := rows + len(chunk), MAX_ROWS, "rows")
-        _limit(path, size := size + chunk.memory_usage().sum(), MAX_BYTES, "bytes once unpacked")
-    return pd.concat(kept, ignore_index=True) if kept else pd.DataFrame()
+        _limit(path, size := size + chunk.get_total_buffer_size(), MAX_BYTES, "bytes once unpacked")
+    return pa.concat_tables(kept) if kept else pa.table({})
 
 
-def _tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:
+def _as_arrow(grid: pd.DataFrame) -> pa.Table:
+    return pa.table({str(position): pa.array(grid[position], pa.large_string()) for position in grid})
+
+
+def _tidy(text: pa.ChunkedArray) -> pd.api.extensions.ExtensionArray:
     """Without padding, and missing where empty. A quote is left on a cell that had a space before it."""
-    text = pa.table({"text": column})["text"]
     # Most columns hold no byte that could be padding, and this finds that ten times faster than trimming.
     contents = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
     if any(content.min(initial=127) <= ord('"') for content in contents):
@@ -244,11 +241,15 @@ def _tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:
     return pd.array(pc.if_else(empty, None, text) if pc.any(empty).as_py() else text, dtype="str")
 
 
-def _from_grid(path: Path, top: list[list[str]], grid: pd.DataFrame) -> Table:
+def _from_grid(path: Path, top: list[list[str]], grid: pa.Table) -> Table:
     """`top` ends with the header, and `grid` is the text below it."""
 
     index = pd.RangeIndex(len(top) + 1, len(top) + 1 + len(grid))
-    rows = pd.DataFrame({position: _tidy(grid[position]) for position in grid}, index, copy=False)
+    rows = pd.DataFrame(
+        {int(name): _tidy(text) for name, text in zip(grid.column_names, grid.columns, strict=True)},
+        index,
+        copy=False,
+    )
     *above, header = [[cell.strip() for cell in row] for row in top]
     for position in rows.columns[rows.columns >= len(header)]:
         if (row := rows[position].first_valid_index()) is not None:

@@ -18,6 +18,7 @@ from fedspeak.data.wording import some
 
 SAMPLE_ASSETS = 20
 HEAVY_LOSS = -0.3
+NUMBER = re.compile(r"\W*\d[\d\W_eE]*")
 UNFINISHED = "An unfinished last month is left out."
 MAP_HINT = "Name the columns with --map, as in --map date=Day --map asset=Bank --map return=Performance."
 KEEP_ONE = "Keep one; or, if the file holds several assets, name their column with --map asset=COLUMN."
@@ -158,7 +159,8 @@ def _from_wide(table: Table) -> Series:
 
 
 def _holds_only_words(cells: pd.Series) -> bool:
-    return cells.dtype == "str" and cells.notna().any() and not cells.str.fullmatch(r"\W*\d[\d\W_eE]*").any()
+    written = (cell for cell in cells if not pd.isna(cell))
+    return cells.dtype == "str" and cells.count() > 0 and not any(map(NUMBER.fullmatch, written))
 
 
 def _days_between_rows(table: Table, rows: pd.DataFrame) -> float:

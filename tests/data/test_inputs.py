@@ -91,6 +91,7 @@ def test_every_format_gives_the_same_table(tmp_path):
         (CLEAN.replace("0.011", "about 1"), "row 2, column 'return': 'about 1' is not a number"),
         (CLEAN.replace("0.011", "inf"), "row 2.*infinite"),
         (CLEAN + "2020-03-31,NA,0,05,2000\n", "row 5: it has more cells than the header"),
+        (CLEAN + "\n" * 60 + "2020-03-31,NA,0,05,2000\n", "row 65: it has more cells than the header"),
         (CLEAN + "Total,X,1,\n", "row 5, column 'date': 'Total' is not a date"),
         (CLEAN + "2020-02-30,X,0,\n", "row 5.*not a date"),
         (CLEAN + "2020-03-31,,0.1,\n", "row 5, column 'asset'.*names nothing"),
