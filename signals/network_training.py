@@ -74,7 +74,7 @@ def train(
     with _one_thread():
         while len(losses) <= min(settings.max_epochs, losses.index(min(losses)) + settings.patience):
             # Returns are so noisy that the mean of an epoch's weights forecasts better than the last.
-            averaged = copy.deepcopy(network)
+            averaged = copy.deepcopy(network).to(batches.device)  # moving repacks an LSTM for cuDNN
             order = torch.randperm(learning_events, generator=generator).numpy()
             for step, events in enumerate(_cut(order, size), 1):
                 rows, forecast = batches.forecast(network, events, settings.dropout, generator)
