@@ -7,7 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 from fedspeak.data.progress import track
 from fedspeak.signals.topic_kernels import assign_words, descend, multiply
 
-BATCH, LDA_PASSES, LEAST_LDA_BATCHES, ROUNDS_A_VISIT, ROUNDS_FOR_NEW_TEXT = 128, 30, 100, 2, 50
+BATCH, LDA_PASSES, LEAST_LDA_BATCHES, ROUNDS_A_VISIT, ROUNDS_FOR_NEW_TEXT = 128, 30, 100, 5, 50
 MOST_NMF_ROUNDS, NMF_TOLERANCE, SWEEPS, SWEEPS_FOR_NEW_TEXT = 200, 2e-6, 2, 100
 NO_SUMS = np.empty((0, 0), np.float32)
 

@@ -1,6 +1,7 @@
 """Split a call's text into speakers' turns and sections. A speaker's name stands on a line of its own."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Turn(NamedTuple):
 
 def find_questions(text: str) -> int:
     """The offset of the Q&A's heading, or the text's length if it has none."""
-    heading = QA_HEADING.search(text)
+    heading = QA_HEADING.search(text.replace("\u00a0", " "))
     return heading.start() if heading else len(text)
 
 
@@ -50,6 +51,7 @@ def turns(text: str, qa_start: int | None = None) -> list[Turn]:
     roles: dict[str, str] = {"operator": "operator", "": "management"}
     found = []
     for section, part in (("presentation", text[:qa_start]), ("qa", text[qa_start:])):
+        part = unicodedata.normalize("NFC", part).replace("\u00a0", " ")
         if section == "presentation" and (opening := OPENING.search(part, 0, LONGEST_TITLE_BLOCK)):
             part = part[opening.start() :]
         listed_as = "management"

@@ -1,5 +1,6 @@
 """Checked readers of a call study's tables: a user's table in, the one `CallStudy` describes out."""
 
+import csv
 import re
 from collections.abc import Callable
 
@@ -10,7 +11,7 @@ from fedspeak.data.calls.speech import find_questions
 from fedspeak.data.calls.study import FILING_DELAY, FIRM_ITEMS, MARKET
 from fedspeak.data.cells import MISSING
 from fedspeak.data.inputs import sort_unique
-from fedspeak.data.reader import Source, read_table
+from fedspeak.data.reader import HEAD_CHARACTERS, Source, read_table
 from fedspeak.data.table import Table
 
 SPELLINGS = {
@@ -33,6 +34,8 @@ STATED_ZONE = r"(?i)\d:\d\d.*(?:Z|UTC|GMT|[+-]\d\d:?\d\d)$"
 
 
 def open_table(kind: str, source: Source, dayfirst: bool | None = None) -> Table:
+    # A transcript on one line can be longer than the csv module allows a cell to be.
+    csv.field_size_limit(max(csv.field_size_limit(), HEAD_CHARACTERS))
     wanted = {spelling: spelling for spellings in SPELLINGS.values() for spelling in spellings}
     return read_table(source, kind, dayfirst=dayfirst, mapping=wanted)
 

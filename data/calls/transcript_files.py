@@ -13,7 +13,7 @@ from fedspeak.data.errors import InputError
 from fedspeak.data.reader import SUFFIXES
 
 HEAD, MAX_TRANSCRIPT_MB = 2000, 10
-TITLE = re.compile(r"StreetEvents|\([\w: .+%-]+\).{0,80}(?:Earnings|Results|Conference) Call", re.S)
+TITLE = re.compile(r"StreetEvents|\([\w: .+%-]+\).{0,80}(?:Earnings|Results|Conference)\sCall", re.S)
 TICKER = re.compile(r"\((?:[A-Za-z ]+: ?)?([A-Z]{1,5}(?:[.-][A-C])?)(?: ?[+-]?[\d.]+%)?\)")
 TICKER_IN_NAME = re.compile(r"(?<![A-Za-z\d.])[A-Z]{1,5}(?:\.[A-C])?(?![A-Za-z\d])")
 WHEN = re.compile(
@@ -45,7 +45,7 @@ def read_call_file(path: Path, dayfirst: bool | None = None) -> pd.DataFrame:
     asset = None
     if path.suffix.lower() == ".json":
         asset, text = _from_json(path, text)
-    text = "\n".join(filter(None, map(str.strip, text.splitlines())))
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
     date, time = _held_at(path, text[:HEAD])
     if "StreetEvents" in text[:HEAD]:
         text = _from_streetevents(text)

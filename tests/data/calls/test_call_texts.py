@@ -53,6 +53,7 @@ Q1 2024 Acme Earnings Call\nAPRIL 30, 2024 / 8:30PM GMT\n\n=\nCorporate Particip
     [
         ("call.txt", ALPHA.encode()),
         ("call.txt", ALPHA.replace("\n", "\r\n").encode("cp1252")),
+        ("call.txt", ALPHA.replace(" ", "\u00a0").encode()),
         ("call.txt", FOOL.encode("utf-8-sig")),
         ("call.json", json.dumps({"ticker": "ACM", "transcript": FOOL}).encode()),
         ("2024-Apr-30-ACM.OQ.txt", STREET.encode()),
@@ -72,6 +73,11 @@ def test_every_layout_gives_the_same_call(tmp_path, name, content):
     ]
     assert section_text(call.text, call.qa_start, "presentation") == "We’re growing."
     assert section_text(call.text, call.qa_start, "qa") == "How fast?\nThanks Ann.\nVery fast."
+
+
+def test_a_long_transcript_on_one_line_is_read_and_known_later(tmp_path):
+    (path := tmp_path / "calls.csv").write_text(f"asset,date,text\nA,2024-01-31 09:00,{'word' * 45_000}\n")
+    assert read_call_file(path)["known"].item() == pd.Timestamp("2024-01-31 13:00")
 
 
 def test_text_without_speakers_is_all_presentation():
