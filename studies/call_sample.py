@@ -10,6 +10,7 @@ from fedspeak.data.progress import track
 from fedspeak.signals.word_sequences import WordSequence, prepared
 
 Day = date | str | None
+STRICT_T = 2.73  # two-sided 5%, shared among the eight effects that each study tests
 
 
 def start_of_test(dates: pd.Series, test_from: Day, earlier_share: float) -> pd.Timestamp:

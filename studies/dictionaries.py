@@ -20,6 +20,7 @@ from fedspeak.data.calls.study import CallStudy
 from fedspeak.data.calls.surprises import surprises
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import write_csv
+from fedspeak.data.lexicon import read_lexicon
 from fedspeak.signals.cleaning import WINSOR_QUANTILES, Cleaner
 from fedspeak.signals.mnir import NGRAMS, PAPERS_SHARE, SIDES, Mnir, lists_of, write_lists
 from fedspeak.signals.word_sequences import word_shares
@@ -82,7 +83,7 @@ def replicate_dictionaries(
 
 
 def _human_lists(lexicon: Path | str | Mapping[str, Sequence[str]]) -> Lists:
-    found = lexicon if isinstance(lexicon, Mapping) else _read_lists(Path(lexicon))
+    found = read_lexicon(lexicon if isinstance(lexicon, Mapping) else [lexicon])
     lists: Lists = {}
     for side in SIDES:
         names = [name for name in found if side in name.lower()]
@@ -92,12 +93,8 @@ def _human_lists(lexicon: Path | str | Mapping[str, Sequence[str]]) -> Lists:
                 f"lexicon: needs one list with {side!r} in its name, but has {sorted(found)}. Give a folder "
                 "with Loughran and McDonald's words in positive.txt and negative.txt."
             )
-        lists[side] = sorted({term.lower() for term in found[names[0]]})
+        lists[side] = sorted(found[names[0]])
     return lists
-
-
-def _read_lists(folder: Path) -> Lists:
-    return {path.stem: path.read_text(encoding="utf-8-sig").split() for path in folder.glob("*.txt")}
 
 
 def _regressions(study: CallStudy, returns: pd.Series, scores: pd.DataFrame) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from fedspeak.data.study import Provenance
 from fedspeak.reports import charts
 from fedspeak.reports.page import Block, Callout, Folded, Section, Table, caveats, write_page
 from fedspeak.signals.mnir import NET_SHARE, SIDES
+from fedspeak.studies.call_sample import STRICT_T
 
 REACTION_DAYS, LATER_DAYS = (-1, 2), (3, 21)
 COLUMNS = ["scores", "positive", "negative", "t_positive", "t_negative", "adj_r2"]
@@ -38,7 +39,6 @@ HEADINGS = {
     "paper_r2": ("Paper: adj. R²", ".3f"),
 }
 TOP_WORDS, CHARTED_WORDS = 30, 15
-STRICT_T = 2.73  # two-sided 5%, shared among eight coefficients
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from statsmodels.regression.linear_model import OLS
 from fedspeak.data.study import Provenance
 from fedspeak.reports import charts
 from fedspeak.reports.page import Block, Callout, Folded, Section, Table, caveats, write_page
+from fedspeak.studies.call_sample import STRICT_T
 from fedspeak.studies.topics_sample import BOUNDARIES
 
 SETTING = ["section", "topics", "n_topics"]
 NO_TOPICS = ("none", "none", 0)
 IMPORTANT_TOPICS = 5
-STRICT_T = 2.73  # two-sided 5%, shared among two targets and four models
 TITLES = {"revenue": "Change in revenue", "margin": "Change in margin"}
 
 
