@@ -10,13 +10,6 @@ from fedspeak.signals.forest import Forest
 EVENTS, BANKS = 66, 391
 
 
-def depth_of(tree: np.ndarray) -> int:
-    depth = np.zeros(len(tree), dtype=int)
-    for node in np.flatnonzero(tree["right"]):
-        depth[[node + 1, tree["right"][node]]] = depth[node] + 1
-    return int(depth.max())
-
-
 def timed_fit(model, x, y):
     start = time.perf_counter()
     model.fit(x, y)
@@ -37,9 +30,7 @@ def compare(label: str, event_features: int, **settings: int) -> None:
     their_time = min(timed_fit(model, x[train], y[train]) for model in (theirs, reseeded))
     leaves = np.mean([(tree["right"] == 0).sum() for tree in ours.trees()])
     leaves /= np.mean([tree.get_n_leaves() for tree in theirs])
-    depth = np.mean([depth_of(tree) for tree in ours.trees()]) / np.mean(
-        [tree.get_depth() for tree in theirs]
-    )
+    depth = ours.depths().mean() / np.mean([tree.get_depth() for tree in theirs])
     reference = theirs.predict(x)
     gap, seed_gap = (np.sqrt(np.mean((model.predict(x) - reference) ** 2)) for model in (ours, reseeded))
     print(

@@ -156,7 +156,7 @@ def _scrambled(table: pd.DataFrame, future: np.ndarray) -> pd.DataFrame:
     table = table.copy()
     for name in table.select_dtypes("float"):
         cells = future & table[name].notna().to_numpy()
-        table.loc[cells, name] = rng.permutation(table.loc[cells, name].to_numpy()) * rng.uniform(
+        table.loc[cells, name] = rng.permutation(table.loc[cells, name].to_numpy(copy=True)) * rng.uniform(
             0.2, 0.9, cells.sum()
         )
     if "text" in table:

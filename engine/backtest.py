@@ -64,6 +64,13 @@ def make_refitter(study: AnyStudy, settings: Settings, plugins: Plugins, cache: 
 
 def too_short(refitter: Refitter) -> InputError:
     settings, market = refitter.settings, refitter.market
+    documents = sum(refitter.labelled_months.values())
+    for group in refitter.groups:
+        if documents <= group.min_documents:
+            return InputError(
+                f"{group.bound.label}: the sample is too small. It trains on at least {group.min_documents} documents with "
+                f"a later return, or it would learn noise, and this study has {documents}. Use tone or text, or more data."
+            )
     filters = " left after --require and --min-market-cap" * bool(settings.require or settings.min_market_cap)
     return InputError(
         f"The history is too short: from {month_end(market.first_month):%Y-%m} to {month_end(market.last_month):%Y-%m} "

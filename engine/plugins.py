@@ -25,7 +25,13 @@ from fedspeak.data.errors import InputError, PluginError
 from fedspeak.data.plugin_marks import KIND
 from fedspeak.engine.specs import parse_spec, parse_value
 
-BUILT_IN = ["strategies.builtin", "signals.models", "signals.bank_features", "signals.text_features"]
+BUILT_IN = [
+    "strategies.builtin",
+    "signals.models",
+    "signals.bank_features",
+    "signals.text_features",
+    "signals.learned_features",
+]
 FROM_THE_RUN = {"features", "parts", "lexicon", "seed", "cache"}  # parameters that the engine fills in
 NUMBER_TYPES = {float: (int, float), int: (int,)}
 Table = dict[tuple[str, str], Any]

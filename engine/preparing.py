@@ -1,7 +1,8 @@
 """Run the feature groups on each month's as-of view, once, and check what they return."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import joblib
 import numpy as np
@@ -12,7 +13,7 @@ from fedspeak.data.errors import InputError
 from fedspeak.data.market import Market
 from fedspeak.engine.plugins import Bound
 from fedspeak.signals.design import Design
-from fedspeak.signals.groups import Prepared
+from fedspeak.signals.groups import Encoder, Prepared
 from fedspeak.signals.sample import Sample
 
 ONE_AT_A_TIME = threading.RLock()  # a plugin need not be safe to call from two threads
@@ -27,6 +28,25 @@ class Group:
         with bound.blamed():
             is_class = isinstance(bound.target, type)
             self.instance = bound.target(**bound.arguments) if is_class else bound.target
+        self.yearly: bool = getattr(self.instance, "yearly", False)
+        self.min_documents: int = getattr(self.instance, "min_documents", 0)
+        self.encoders: dict[int, Encoder] = {}  # the yearly ones, by decision
+
+    def fit(self, training: Sample, view: AsOf) -> Encoder:
+        when = f"{view.date:%Y-%m-%d}"
+        with self.bound.blamed(when):
+            encode = self.instance.fit(training.documents.get(self.bound.label, ()), view)
+
+        def checked(documents: Sequence[Any]) -> pd.DataFrame:
+            with self.bound.blamed(when):
+                table = encode(documents)
+            if not isinstance(table, pd.DataFrame) or len(table) != len(documents):
+                raise self.bound.error(
+                    when, "did not encode its documents", "Return a DataFrame with a row a document"
+                )
+            return table
+
+        return checked
 
     def prepare(self, view: AsOf) -> Prepared:
         when = f"{view.date:%Y-%m-%d}"

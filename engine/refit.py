@@ -22,11 +22,12 @@ from fedspeak.data.market import Market
 from fedspeak.data.months import month_end
 from fedspeak.data.progress import track
 from fedspeak.engine.plugins import Bound, Plugins
-from fedspeak.engine.preparing import Group, Samples
+from fedspeak.engine.preparing import ONE_AT_A_TIME, Group, Samples
 from fedspeak.engine.settings import Settings
 from fedspeak.engine.specs import parse_spec
 from fedspeak.signals.design import Design, fit_model, predict_with
 from fedspeak.signals.feature_map import FeatureMap
+from fedspeak.signals.groups import Encoder
 from fedspeak.signals.sample import Sample
 
 GRID_FOLDS = 5
@@ -103,12 +104,15 @@ class Refitter:
         return self.samples[month].columns if self.settings.require else self.market.candidates(month)
 
     @cached_property
-    def labelled_months(self) -> list[int]:
-        """Decisions that have a label somewhere in the data."""
-        months = self.market.decision_months
-        return [month for month in months if not np.isnan(self.labels(month, self.columns(month))).all()]
+    def labelled_months(self) -> dict[int, int]:
+        """Decisions that have a label somewhere in the data, and how many of their events do."""
+        counts = {}
+        for month in self.market.decision_months:
+            if labelled := np.count_nonzero(~np.isnan(self.labels(month, self.columns(month)))):
+                counts[month] = min(int(labelled), self.market.view(month).event_count)
+        return counts
 
-    def ended(self, months: list[int], decision: int) -> list[int]:
+    def ended(self, months: Iterable[int], decision: int) -> list[int]:
         """Those of `months` whose labels are known at `decision`."""
         return [month for month in months if month + self.settings.horizon <= decision]
 
@@ -117,7 +121,12 @@ class Refitter:
 
     def can_forecast(self, month: int) -> bool:
         enough = len(self.ended(self.labelled_months, month)) >= self.settings.min_decisions
-        return enough and len(self.columns(month)) > 0
+        documents = sum(self.labelled_months[past] for past in self.training_months(month))
+        return (
+            enough
+            and len(self.columns(month)) > 0
+            and all(documents >= group.min_documents for group in self.groups)
+        )
 
     def forecast_months(self) -> list[int]:
         return [month for month in self.market.decision_months if self.can_forecast(month)]
@@ -128,27 +137,42 @@ class Refitter:
         for month in track(needed, "Preparing features", len(needed)):
             self.samples[month]
 
-    def labelled(self, months: list[int]) -> Sample:
+    def labelled(self, months: Iterable[int]) -> Sample:
         sample = Sample.stack([self.samples[month] for month in months])
         return sample.take(~np.isnan(self.labels(sample.months, sample.columns)))
 
     def training(self, month: int, sample: Sample | None = None) -> Training:
         """`sample` stands in for the decision's own training rows in folds and in the papers' splits."""
+        own_rows = sample is None
         if sample is None:
             sample = self.labelled(self.training_months(month))
-        view, encoders = self.market.view(month), {}
-        for group in self.groups:
-            if hasattr(group.instance, "fit"):
-                with group.bound.blamed(f"{view.date:%Y-%m-%d}"):
-                    encoders[group.bound.label] = group.instance.fit(
-                        sample.documents[group.bound.label], view
-                    )
+        encoders = {
+            group.bound.label: (
+                self._yearly_encoder(group, month)
+                if group.yearly and own_rows
+                else group.fit(sample, self.market.view(month))
+            )
+            for group in self.groups
+            if hasattr(group.instance, "fit")
+        }
         unscaled = {
             group.bound.label for group in self.groups if not getattr(group.instance, "standardise", True)
         }
         return Training(
             month, sample, self.labels(sample.months, sample.columns), FeatureMap(sample, encoders, unscaled)
         )
+
+    def _yearly_encoder(self, group: Group, month: int) -> Encoder:
+        """As fitted at the first forecast of this calendar year."""
+        first = next(
+            (early for early in self.forecast_months() if month - month % 12 <= early <= month), month
+        )
+        with ONE_AT_A_TIME:
+            if first not in group.encoders:
+                group.encoders[first] = group.fit(
+                    self.labelled(self.training_months(first)), self.market.view(first)
+                )
+        return group.encoders[first]
 
     def fit(self, training: Training, spec: str, chosen: dict[str, Any] | None = None) -> Fitted:
         if chosen is None:

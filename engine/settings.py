@@ -33,7 +33,7 @@ FORECAST_FIELDS = {
 }
 
 
-class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True):
     model: str = "rf"
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     features: Names = Field(("financial", "text"), min_length=1)

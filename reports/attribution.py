@@ -2,16 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 
 from fedspeak.data.months import month_of
 from fedspeak.engine.portfolios import ALL_BANKS
 from fedspeak.reports.analysis import Analysis, label
-from fedspeak.reports.inference import MIN_MONTHS, hac_intercept
+from fedspeak.reports.inference import MIN_MONTHS, NOTHING, hac_intercept
 from fedspeak.reports.page import Block, Section, Table
 
 RANDOM_PORTFOLIOS = 500
 SIZE_TIERS = {"Under $300m": 300e6, "$300m to $2bn": 2e9, "Over $2bn": np.inf}
 TOP_POSITIONS = 10
+HIGHEST_COST_BPS = 1000
 
 
 def attribution(analysis: Analysis) -> pd.DataFrame:
@@ -63,11 +65,14 @@ def _factors(analysis: Analysis) -> pd.DataFrame | None:
 
 
 def _break_even(analysis: Analysis, name: str) -> float:
-    """The flat cost at which alpha against all-banks is zero; NaN unless alpha starts above zero and falls."""
-    free, dear = (
-        np.polyfit(analysis.all_banks(bps), analysis.excess_of([name], bps)[:, 0], 1)[1] for bps in (0, 100)
-    )
-    return 100 * free / (free - dear) if free > 1e-12 and dear < free else np.nan
+    """The flat cost at which alpha against all-banks falls to zero, if it does so below HIGHEST_COST_BPS."""
+    figures = {figure: table[[name, ALL_BANKS]].to_numpy() for figure, table in analysis.figures.items()}
+
+    def alpha(bps: float) -> float:
+        own, all_banks = analysis.excess(figures, bps).T
+        return np.polyfit(all_banks, own, 1)[1]
+
+    return brentq(alpha, 0, HIGHEST_COST_BPS) if alpha(0) > NOTHING and alpha(HIGHEST_COST_BPS) < 0 else np.nan
 
 
 def _random_ranks(analysis: Analysis) -> dict[str, float]:
@@ -132,7 +137,8 @@ def attribution_section(analysis: Analysis, table: pd.DataFrame) -> Section:
         ),
         "Timing is the gain from being in or out of the sector, and selection from which assets were held. "
         f"Each of {RANDOM_PORTFOLIOS} random portfolios gives the strategy's weights to other assets of the same month. "
-        "The break-even cost is where alpha reaches zero; there is none if it starts below. "
+        "The break-even cost is where alpha reaches zero; there is none if it starts below, "
+        f"or is still above at {HIGHEST_COST_BPS:,} bps. "
         + (
             f"Factor alpha is monthly, on {', '.join(factors.columns)}, with Newey-West errors."
             if factors is not None

@@ -15,7 +15,7 @@ from fedspeak.signals.words import WORD, bigrams, kept_word, words_of
 
 BIGRAMS, PERTURBATIONS, ASSETS = 100, 400, 6
 DELETED_SHARE, KERNEL_WIDTH = 0.25, 0.25
-SENTENCE = re.compile(r"[^.?!\n]{60,400}[.?!]")
+SENTENCE = re.compile(r"(?<![^.?!\n])[^.?!\n]{60,400}[.?!]")
 
 
 def bigram_effects(fitted: Fitted, sample: Sample, group: str, spoken: str) -> pd.Series:

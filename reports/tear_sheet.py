@@ -142,7 +142,7 @@ class TearSheet:
         settings = self.run.settings
         blocks: list[Block] = [
             "At each decision the features and the model were refitted on what was known at that month's last close. "
-            "`fedspeak audit` tests this on your own data and plugins."
+            "The audit command tests this on your own data and plugins."
         ]
         if parse_spec(settings.model).name in PAPER_MODELS:
             blocks.append(

@@ -64,6 +64,15 @@ class Forest(DesignRegressor):
         """Each tree's nodes, laid out as `forest_kernel` describes."""
         return np.split(self.nodes_, self.roots_[1:-1])
 
+    def depths(self) -> np.ndarray:
+        """Each tree's depth."""
+        deepest, level, nodes = np.zeros(self.n_estimators, int), 0, self.roots_[:-1]
+        while len(nodes):
+            trees = self.roots_.searchsorted(nodes, side="right") - 1
+            deepest[trees], level, right = level, level + 1, self.nodes_["right"][nodes]
+            nodes = np.r_[nodes[right > 0] + 1, (self.roots_[trees] + right)[right > 0]]
+        return deepest
+
     def _features_per_split(self, features: int) -> int:
         wanted = self.max_features
         named = {None: features, "sqrt": np.sqrt(features), "log2": np.log2(features)}

@@ -6,6 +6,8 @@ its splits. With f_j(t) = z(1 - t) + ot, a leaf of value v adds v(o - z) times t
 down and the leaves' sum back up, at a few Gauss-Legendre points and for many rows at once.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -13,7 +15,7 @@ from fedspeak.signals.design import Design
 from fedspeak.signals.forest import Forest
 
 ROWS_PER_PASS = 256
-ADDITIVITY = 2e-7  # relative to the largest leaf
+ADDITIVITY = 2e-6  # relative to the largest leaf; a single tree in float32 needs this much
 # n points are exact for paths with up to 2n distinct features, and very close beyond.
 POINTS = (8, 16, 48)
 
@@ -31,6 +33,26 @@ def forest_shap(forest: Forest, design: Design) -> tuple[np.ndarray, float]:
         if np.abs(base + values.sum(axis=1) - forecasts).max() <= ADDITIVITY * np.abs(nodes["value"]).max():
             return values, base
     raise ArithmeticError("SHAP values do not add up to the forecasts")
+
+
+def as_shap_model(forest: Forest) -> dict[str, Any]:
+    """The forest in the form that `shap.TreeExplainer` takes."""
+    trees = []
+    for nodes in forest.trees():
+        is_split = nodes["right"] > 0
+        left = np.where(is_split, np.arange(len(nodes)) + 1, -1)
+        trees.append(
+            {
+                "children_left": left,
+                "children_right": np.where(is_split, nodes["right"], -1),
+                "children_default": left,
+                "features": np.where(is_split, nodes["feature"], -1),
+                "thresholds": nodes["threshold"].copy(),
+                "values": nodes["value"][:, None] / forest.n_estimators,
+                "node_sample_weight": nodes["cover"].copy(),
+            }
+        )
+    return {"trees": trees}
 
 
 def _one_pass(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray, points: int) -> np.ndarray:

@@ -146,7 +146,7 @@ def _walk_forward(
 
 
 def _fit_split(split: str, refitter: Refitter, model: str) -> tuple[str, pd.DataFrame]:
-    months = refitter.labelled_months
+    months = list(refitter.labelled_months)
     sample = refitter.labelled(months)
     if split == "shuffled":
         tested = np.random.default_rng(refitter.settings.seed).permutation(len(sample)) < TEST_SHARE * len(

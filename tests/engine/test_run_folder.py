@@ -1,0 +1,96 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import fedspeak
+from fedspeak.engine.run_folder import TABLES, load_run, save_run
+
+
+def save(run, out):
+    save_run(run, out, lambda folder: None)
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_opens_exactly_as_it_was_saved(small_study, tmp_path):
+    names = {"SIM0000": "NA", "SIM0001": '=1+1,"x"', "SIM0002": "'007", "SIM0003": "-A\nB"}
+    returns = small_study.returns.replace({"asset": names}).sort_values(["date", "asset"], ignore_index=True)
+    result = fedspeak.run(
+        replace(small_study, returns=returns), tmp_path / "run", model="ols", cost_tiers={3e8: 40}
+    )
+    opened = fedspeak.load(tmp_path / "run")
+    for name in TABLES:
+        pd.testing.assert_frame_equal(getattr(opened, name), getattr(result, name), check_exact=True)
+    assert opened.settings == result.settings
+    assert opened.summary == result.summary == json.loads((tmp_path / "run/summary.json").read_text())
+    assert not pd.read_csv(tmp_path / "run/forecasts.csv")["asset"].str.match("[=-]").any()
+
+
+def test_the_files_have_the_documented_columns(small_run, tmp_path):
+    save(small_run, tmp_path / "run")
+    headers = [(tmp_path / f"run/{name}.csv").read_text().partition("\n")[0] for name in TABLES[:3]]
+    assert headers == [
+        "model,decision,month,asset,forecast,realized",
+        "model,strategy,month,asset,weight",
+        "model,strategy,month,gross,cost,net",
+    ]
+
+
+def test_a_folder_that_is_not_a_run_is_left_alone(small_run, tmp_path):
+    (tmp_path / "manifest.json").write_text('{"mine": true}')
+    with pytest.raises(fedspeak.InputError, match="not a run"):
+        save(small_run, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["manifest.json"]
+
+
+def test_replacing_a_run_keeps_the_users_files_and_drops_stale_ones(small_run, tmp_path):
+    save(small_run, tmp_path / "run")
+    for name in ("notes.txt", "inputs/mine.csv", "sweep.csv"):
+        (tmp_path / "run" / name).write_text("x")
+    save(replace(small_run, returns=small_run.returns.assign(net=0.5)), tmp_path / "run")
+    assert {Path("notes.txt"), Path("inputs/mine.csv")} < set(contents(tmp_path / "run"))
+    assert not (tmp_path / "run/sweep.csv").exists()
+    assert (load_run(tmp_path / "run").returns["net"] == 0.5).all()
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+@pytest.mark.parametrize("moment", ["reports", "between the renames"])
+def test_a_failure_leaves_the_earlier_run_whole(small_run, tmp_path, monkeypatch, failure, moment):
+    save(small_run, tmp_path / "run")
+    before, rename = contents(tmp_path), Path.rename
+
+    def fail(path, target=None):
+        if target is None or path.suffix == ".partial":
+            raise failure
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", fail)
+    with pytest.raises(type(failure)):
+        save_run(
+            replace(small_run, returns=small_run.returns[:1]),
+            tmp_path / "run",
+            fail if moment == "reports" else print,
+        )
+    assert contents(tmp_path) == before
+
+
+def test_a_run_set_aside_by_a_kill_is_put_back(small_run, tmp_path):
+    save(small_run, tmp_path / "run")
+    (tmp_path / "run").rename(tmp_path / ".run.1f.previous")
+    assert load_run(tmp_path / "run").returns.equals(small_run.returns)
+
+
+def test_a_changed_file_or_a_newer_format_is_refused(small_run, tmp_path):
+    save(small_run, tmp_path)
+    (tmp_path / "returns.csv").write_text("edited")
+    with pytest.raises(fedspeak.InputError, match=r"returns\.csv: is missing or has changed"):
+        load_run(tmp_path)
+    (tmp_path / "manifest.json").write_text('{"format": "fedspeak run", "version": 99}')
+    with pytest.raises(fedspeak.InputError, match="newer fedspeak"):
+        load_run(tmp_path)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+import shap
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.estimator_checks import check_estimator
+
+from fedspeak.signals.design import Design, fit_model
+from fedspeak.signals.forest import Forest
+from fedspeak.signals.tree_shap import as_shap_model, forest_shap
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_without_randomness_one_tree_is_scikit_learns(make_design, seed):
+    design, y = make_design(seed=seed, row_features=3, event_features=1)
+    design = Design(design.rows.round(1), design.events, design.event_of_row, design.names)
+    # Leaves this large leave no ties between features, which either library would settle at random.
+    rules = {"min_samples_leaf": 12 + seed, "min_samples_split": 40, "max_depth": 4 + seed}
+    ours = fit_model(Forest(1, bootstrap=False, **rules), design, y)
+    theirs = DecisionTreeRegressor(**rules).fit(design.joined(), y)
+    assert len(ours.nodes_) == theirs.tree_.node_count
+    np.testing.assert_array_equal(ours.nodes_["cover"], theirs.tree_.weighted_n_node_samples)
+    unseen, _ = make_design(seed=99, row_features=3, event_features=1)
+    np.testing.assert_allclose(ours.predict_design(unseen), theirs.predict(unseen.joined()), atol=1e-12)
+
+
+@pytest.mark.parametrize(("event_features", "max_features", "min_samples_leaf"), [(20, 2, 3), (1, 3, 4)])
+def test_with_randomness_it_is_the_same_algorithm(
+    make_design, event_features, max_features, min_samples_leaf
+):
+    design, y = make_design(banks=100, row_features=10, event_features=event_features)
+    x, rules = (
+        design.joined(),
+        {"max_features": max_features, "min_samples_leaf": min_samples_leaf, "min_samples_split": 10},
+    )
+    ours = Forest(60, random_state=0, **rules).fit(x, y)
+    theirs, reseeded = (RandomForestRegressor(60, random_state=seed, **rules).fit(x, y) for seed in (0, 1))
+    leaves = np.mean([(tree["right"] == 0).sum() for tree in ours.trees()])
+    assert leaves == pytest.approx(np.mean([tree.get_n_leaves() for tree in theirs]), rel=0.05)
+    assert ours.depths().mean() == pytest.approx(np.mean([tree.get_depth() for tree in theirs]), rel=0.1)
+    gap, seed_gap = (np.std(model.predict(x) - theirs.predict(x)) for model in (ours, reseeded))
+    assert gap < 1.25 * seed_gap
+
+
+def test_it_passes_scikit_learns_estimator_checks():
+    results = check_estimator(Forest(n_estimators=10), on_skip=None, on_fail=None)
+    assert len(results) > 30
+    assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+
+
+def test_a_constant_target_grows_no_splits(make_design):
+    design, y = make_design()
+    assert len(fit_model(Forest(3), design, np.full_like(y, 0.25)).nodes_) == 3
+
+
+@pytest.mark.parametrize(("row_features", "event_features"), [(4, 20), (0, 8), (25, 0)])
+def test_shap_values_are_tree_explainers(make_design, row_features, event_features):
+    shape = {"row_features": row_features, "event_features": event_features}
+    forest = fit_model(Forest(8, 2, 2, random_state=0), *make_design(**shape))
+    unseen, _ = make_design(events=3, banks=9, seed=1, **shape)
+    values, base = forest_shap(forest, unseen)
+    explainer = shap.TreeExplainer(as_shap_model(forest))
+    np.testing.assert_allclose(values, explainer.shap_values(unseen.joined().astype(np.float32)), atol=1e-6)
+    np.testing.assert_allclose(base + values.sum(axis=1), forest.predict_design(unseen), atol=1e-7)
+    assert np.abs(values).max() > 1e-3
