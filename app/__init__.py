@@ -10,13 +10,17 @@ _EXPORTS = {
     "api": ["audit", "demo", "explain", "list_plugins", "load", "next", "report", "run", "sweep"],
     "data.calls.simulation": ["simulate_calls"],
     "data.errors": ["InputError", "PluginError"],
-    "data.plugin_marks": ["feature_group", "model", "strategy", "vectorised"],
+    "data.plugin_marks": ["feature_group", "model", "reads", "strategy", "vectorised"],
     "data.simulation": ["simulate"],
     "result": ["Result"],
     "signals.forest": ["Forest"],
     "signals.groups": ["Prepared"],
+    "signals.mnir": ["Mnir"],
     "sources": ["check", "fetch", "import_files"],
+    "studies.dictionaries": ["replicate_dictionaries"],
+    "studies.drift": ["replicate_drift"],
     "studies.fomc": ["replicate_fomc"],
+    "studies.topics": ["replicate_topics"],
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
 __all__ = list(_HOMES)

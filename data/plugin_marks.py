@@ -1,5 +1,6 @@
 """Decorators that offer a function or class by name. They return it unchanged but for a mark."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 Marked = TypeVar("Marked")
@@ -23,6 +24,16 @@ def vectorised(function: Marked) -> Marked:
 def model(factory: Marked) -> Marked:
     """`factory(...)` returns an unfitted scikit-learn regressor. An estimator class is such a factory."""
     return _mark(factory, "model")
+
+
+def reads(group: str) -> Callable[[Marked], Marked]:
+    """Have a model's `design.sequences` hold this feature group's documents. The run then includes the group."""
+
+    def mark(factory: Any) -> Any:
+        factory.reads = group
+        return factory
+
+    return mark
 
 
 def feature_group(group: Marked) -> Marked:

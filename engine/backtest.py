@@ -56,6 +56,9 @@ class Run:
 
 
 def make_refitter(study: AnyStudy, settings: Settings, plugins: Plugins, cache: Cache) -> Refitter:
+    needed = getattr(plugins.bind("model", settings.model, features=()).target, "reads", None)
+    if needed and needed not in settings.groups:
+        settings = settings.model_copy(update={"features": (*settings.features, needed)})
     refitter = Refitter(open_market(study, settings.min_market_cap), settings, plugins, cache)
     for spec in settings.strategies:
         plugins.bind("strategy", spec)  # so that a mistyped one fails before the refits

@@ -31,6 +31,7 @@ BUILT_IN = [
     "signals.bank_features",
     "signals.text_features",
     "signals.learned_features",
+    "signals.sequence_features",
 ]
 FROM_THE_RUN = {"features", "parts", "lexicon", "seed", "cache"}  # parameters that the engine fills in
 NUMBER_TYPES = {float: (int, float), int: (int,)}
@@ -43,6 +44,10 @@ class Bound:
     label: str
     target: Any
     arguments: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return parse_spec(self.label).name
 
     @property
     def built_in(self) -> bool:

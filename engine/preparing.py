@@ -54,7 +54,7 @@ class Group:
             has_steps = hasattr(self.instance, "prepare")
             result = self.instance.prepare(view) if has_steps else self.instance(view, **self.bound.arguments)
         if isinstance(result, pd.Series):
-            result = result.to_frame(self.bound.label.partition(":")[0])
+            result = result.to_frame(self.bound.name)
         if isinstance(result, pd.DataFrame):
             result = Prepared(rows=result)
         elif isinstance(result, Mapping):

@@ -24,7 +24,6 @@ from fedspeak.data.progress import track
 from fedspeak.engine.plugins import Bound, Plugins
 from fedspeak.engine.preparing import ONE_AT_A_TIME, Group, Samples
 from fedspeak.engine.settings import Settings
-from fedspeak.engine.specs import parse_spec
 from fedspeak.signals.design import Design, fit_model, predict_with
 from fedspeak.signals.feature_map import FeatureMap
 from fedspeak.signals.groups import Encoder
@@ -49,7 +48,8 @@ class Fitted:
     chosen: dict[str, Any]  # from the grid
 
     def design(self, sample: Sample) -> Design:
-        return self.training.features.transform(sample, _learns_from_ranks(self.model))
+        reads = getattr(self.bound.target, "reads", None)
+        return self.training.features.transform(sample, _learns_from_ranks(self.model), reads)
 
     def predict(self, sample: Sample) -> np.ndarray:
         when = f"{month_end(self.training.month):%Y-%m-%d}"
@@ -93,9 +93,7 @@ class Refitter:
         return max(getattr(group.instance, "tolerance", 0) for group in self.groups)
 
     def bind_model(self, spec: str) -> Bound:
-        return self.plugins.bind(
-            "model", spec, features=[parse_spec(group).name for group in self.settings.features]
-        )
+        return self.plugins.bind("model", spec, features=self.settings.groups)
 
     def labels(self, months: Any, columns: np.ndarray) -> np.ndarray:
         return self.market.returns_in(np.asarray(months) + self.settings.horizon, columns)
@@ -183,8 +181,9 @@ class Refitter:
         with bound.blamed(f"{month_end(training.month):%Y-%m-%d}"):
             model = self._new_model(bound, training.month, chosen)
             extra = {"every_month": self._every_month(training)} if _learns_from_ranks(model) else {}
-            design = training.features.transform(training.sample, _learns_from_ranks(model))
-            return Fitted(bound, fit_model(model, design, training.y.copy(), **extra), training, chosen)
+            fitted = Fitted(bound, model, training, chosen)
+            fit_model(model, fitted.design(training.sample), training.y.copy(), **extra)
+        return fitted
 
     def _new_model(self, bound: Bound, month: int, chosen: dict[str, Any]) -> Any:
         from sklearn.base import clone

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeFloat, ValidationError
 
 from fedspeak.data.errors import InputError
-from fedspeak.engine.specs import split_specs
+from fedspeak.engine.specs import parse_spec, split_specs
 
 
 def _names(value: Any) -> Any:
@@ -56,6 +56,11 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, vali
     asset_costs: dict[str, NonNegativeFloat] = {}
     borrow_bps: NonNegativeFloat = 50  # a year
     benchmark: dict[str, float] = {}  # the user's own: returns by month end
+
+    @property
+    def groups(self) -> list[str]:
+        """The feature groups' names, without their arguments."""
+        return [parse_spec(spec).name for spec in self.features]
 
 
 def make_settings(**given: Any) -> Settings:

@@ -13,7 +13,6 @@ from fedspeak.data.months import month_end, month_ends
 from fedspeak.engine.plugin_digest import plugin_digest
 from fedspeak.engine.refit import Fitted, Refitter
 from fedspeak.engine.settings import FORECAST_FIELDS
-from fedspeak.engine.specs import parse_spec
 from fedspeak.engine.workers import Workers
 
 Entry = dict[str, Any]  # one model's forecasts at one decision, and facts about the fit
@@ -32,9 +31,7 @@ def models_of(refitter: Refitter) -> list[str]:
     """The run's model, OLS, and for `two-level` the variants that show what it owes to reversal."""
     settings = refitter.settings
     models = [settings.model, "ols"]
-    if settings.model in ("two-level", "two_level") and "price" in (
-        parse_spec(spec).name for spec in settings.features
-    ):
+    if settings.model in ("two-level", "two_level") and "price" in settings.groups:
         models += ["two-level:only=LAST_RETURN", "two-level:without=LAST_RETURN"]
     return list(dict.fromkeys(models))
 
@@ -122,6 +119,7 @@ def _keys(refitter: Refitter, months: list[int], models: list[str]) -> dict[tupl
         code_digest("data", "signals", "engine"),
         settings.model_dump_json(include=FORECAST_FIELDS),
         *(plugin_digest(group.target) for group in plugin_groups),
+        *(getattr(group.instance, "identity", "") for group in refitter.groups),
     )
     known = market.digests(months)
     if plugin_groups:

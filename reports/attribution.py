@@ -72,7 +72,9 @@ def _break_even(analysis: Analysis, name: str) -> float:
         own, all_banks = analysis.excess(figures, bps).T
         return np.polyfit(all_banks, own, 1)[1]
 
-    return brentq(alpha, 0, HIGHEST_COST_BPS) if alpha(0) > NOTHING and alpha(HIGHEST_COST_BPS) < 0 else np.nan
+    return (
+        brentq(alpha, 0, HIGHEST_COST_BPS) if alpha(0) > NOTHING and alpha(HIGHEST_COST_BPS) < 0 else np.nan
+    )
 
 
 def _random_ranks(analysis: Analysis) -> dict[str, float]:

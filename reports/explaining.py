@@ -10,7 +10,6 @@ from fedspeak.data.months import month_end, month_of
 from fedspeak.engine.backtest import Run
 from fedspeak.engine.deciding import by_decision
 from fedspeak.engine.refit import Fitted, Refitter
-from fedspeak.engine.specs import parse_spec
 from fedspeak.engine.workers import Workers
 from fedspeak.reports import shap_values
 from fedspeak.reports.explanation import KEYS, Explanation, importance_of
@@ -118,7 +117,7 @@ def _explain_decision(refitter: Refitter, job: tuple[int, pd.Series, str]) -> tu
 
 
 def _text_group(refitter: Refitter) -> Any:
-    return next((group for group in refitter.groups if parse_spec(group.bound.label).name == "text"), None)
+    return next((group for group in refitter.groups if group.bound.name == "text"), None)
 
 
 def _explain_text(refitter: Refitter, fitted: Fitted, event: int) -> tuple[pd.Series, list]:

@@ -24,6 +24,7 @@ from fedspeak.reports.performance import holdings_section, performance, performa
 from fedspeak.reports.ratios import write_quantstats_sheet
 from fedspeak.reports.skill import has_skill, skill, skill_section, skill_table
 from fedspeak.reports.verdict import in_words, verdict_section, verdicts
+from fedspeak.signals.encoder import HINDSIGHT
 
 PAPER_MODELS = ("rf", "svr", "mlp")
 
@@ -31,7 +32,7 @@ PAPER_MODELS = ("rf", "svr", "mlp")
 class TearSheet:
     def __init__(self, run: Run) -> None:
         self.run, self.analysis = run, Analysis(run)
-        self.banners = caveats(run.study.provenance)
+        self.banners = caveats(run.study.provenance) + [HINDSIGHT] * ("embedding" in run.settings.groups)
 
     @cached_property
     def verdict(self) -> pd.DataFrame:
@@ -148,10 +149,6 @@ class TearSheet:
             blocks.append(
                 "The model's default settings are the FOMC paper's (Katsafados and others, 2024). It chose them on 2011 to "
                 "2023, so on real data they have seen years that this run tests on."
-            )
-        if "embedding" in (parse_spec(spec).name for spec in settings.features):
-            blocks.append(
-                "The pretrained sentence encoder has read text from after the early decisions. No refit undoes that."
             )
         shown = {name: value for name, value in settings.model_dump().items() if value not in ((), {}, None)}
         values = [

@@ -1,7 +1,6 @@
 """All that one refit learns about features: text encodings, then limits, medians and scales."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from fedspeak.data.errors import InputError
 from fedspeak.signals.cleaning import MIN_COVERAGE, Cleaner
 from fedspeak.signals.design import Design
 from fedspeak.signals.groups import Encoder
-from fedspeak.signals.sample import SEQUENCES, Sample
+from fedspeak.signals.sample import Sample
 
 
 class FeatureMap:
@@ -35,13 +34,16 @@ class FeatureMap:
                 "these features need (fundamentals, market_cap, rates), or use --features price."
             )
 
-    def transform(self, sample: Sample, ranked: bool = False) -> Design:
+    def transform(self, sample: Sample, ranked: bool = False, reads: str | None = None) -> Design:
+        """With `ranked`, row features are within-month ranks. `reads` names the group that gives the sequences."""
         raw = sample.raw
         events = self._training_events if sample is self._training else self._event_features(sample)[0]
         rows, names = self._rows.transform(raw.rows), self.names
         if ranked:
             rows, names = sample.ranks, raw.names[: raw.rows.shape[1]] + self._event_names
-        sequences: tuple[Any, ...] = sample.documents.get(SEQUENCES, ())
+        sequences = next(
+            (items for group, items in sample.documents.items() if group.partition(":")[0] == reads), ()
+        )
         return Design(rows, self._events.transform(events), raw.event_of_row, names, sequences)
 
     def _event_features(self, sample: Sample) -> tuple[np.ndarray, list[tuple[str, str]]]:

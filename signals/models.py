@@ -6,7 +6,7 @@ Each imports its estimator late, so that a run on cached forecasts does not wait
 from collections.abc import Sequence
 from typing import Any
 
-from fedspeak.data.plugin_marks import model
+from fedspeak.data.plugin_marks import model, reads
 
 
 @model
@@ -62,3 +62,21 @@ def two_level(
     from fedspeak.signals.two_level import TwoLevel
 
     return TwoLevel(event_r2, bank_correlation, only, without)
+
+
+@model
+@reads("embedding")
+def transformer(width: int = 32, layers: int = 1, max_epochs: int = 30) -> Any:
+    """A Transformer over sentence vectors, joined with the other features."""
+    from fedspeak.signals.neural import Transformer
+
+    return Transformer(width=width, layers=layers, max_epochs=max_epochs)
+
+
+@model
+@reads("words")
+def lstm(width: int = 16, max_epochs: int = 30) -> Any:
+    """Word-level then sentence-level LSTMs, joined with the other features."""
+    from fedspeak.signals.neural import LSTM
+
+    return LSTM(width=width, max_epochs=max_epochs)

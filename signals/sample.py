@@ -9,8 +9,6 @@ import numpy as np
 
 from fedspeak.signals.design import Design
 
-SEQUENCES = "sequences"  # among `documents`, those that the model reads itself
-
 
 @dataclass(frozen=True)
 class Sample:

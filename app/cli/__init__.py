@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from fedspeak.cli import backtests, call_studies, fomc_study, sources
+from fedspeak.cli import backtests, call_studies, drift_study, fomc_study, sources
 from fedspeak.data.errors import InputError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.add_typer(sources.commands)
 replicate = typer.Typer(help="A paper's tables beside ours.", no_args_is_help=True)
 replicate.add_typer(fomc_study.commands)
 replicate.add_typer(call_studies.commands)
+replicate.add_typer(drift_study.commands)
 app.add_typer(replicate, name="replicate")
 
 

@@ -37,3 +37,20 @@ def test_next_on_calls_gives_the_backtests_weights(calls):
     outlook = fedspeak.next(calls.until(decision + pd.Timedelta(hours=16)), **options)
     expected = whole.weights[(whole.weights["month"] == outlook.month) & (whole.weights["model"] == "ols")]
     assert sorted(outlook.weights["asset"]) == expected["asset"].tolist()
+
+
+@pytest.mark.parametrize("model", ["transformer:max_epochs=1", "lstm:max_epochs=1"])
+@pytest.mark.parametrize("kind", ["calls", "conferences"])
+def test_networks_run_on_both_kinds_of_study_and_pass_the_audit(model, kind, tmp_path_factory, monkeypatch):
+    pytest.importorskip("sentence_transformers")
+    monkeypatch.setenv("FEDSPEAK_CACHE", str(tmp_path_factory.getbasetemp() / "vectors"))
+    study = (
+        fedspeak.simulate_calls(firms=6, quarters=5, words=40)
+        if kind == "calls"
+        else fedspeak.simulate(banks=10, months=40, words=40)
+    )
+    options = {"model": model, "features": "financial", "strategies": "top:2", "min_decisions": 4}
+    result = fedspeak.run(study, **options)
+    assert result.settings.features == ("financial", "embedding" if "transformer" in model else "words")
+    assert any("pretrained" in banner for banner in result.tear_sheet.banners) == ("transformer" in model)
+    assert fedspeak.audit(study, decisions=1, **options).passed
