@@ -39,7 +39,8 @@ def decimal_mark(text: pd.Series) -> str | None:
 
 def _floats(text: pd.Series) -> np.ndarray:
     # Arrow rounds correctly, where pandas' own parser can be a bit off.
-    return pc.cast(pa.array(text), pa.float64()).to_numpy(zero_copy_only=False).copy()
+    pieces = pc.cast(pa.table({"text": text})["text"], pa.float64()).chunks
+    return np.concatenate([np.empty(0), *(piece.to_numpy(zero_copy_only=False) for piece in pieces)])
 
 
 def parse_numbers(text: pd.Series, mark: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -151,4 +152,5 @@ def parse_date(text: str, dayfirst: bool) -> date | None:
 
 def to_month_ends(dates: pd.Series) -> pd.Series:
     codes, days = pd.factorize(dates.to_numpy())
-    return pd.Series(month_ends(month_of(days))[codes], dates.index)
+    ends = month_ends(month_of(days)).to_numpy()
+    return dates if (ends == days).all() else pd.Series(ends[codes], dates.index, copy=False)

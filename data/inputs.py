@@ -37,12 +37,23 @@ def read_input(kind: str, source: Source, *, dayfirst: bool | None = None) -> pd
 
 def sort_order(rows: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """The stable order by `keys`, and which rows in that order repeat the keys of the one before."""
-    rank = np.zeros(len(rows), np.int64)
-    for name in keys:
-        codes, values = pd.factorize(rows[name], sort=True, use_na_sentinel=False)
-        rank = rank * len(values) + codes
-    order = np.argsort(rank, kind="stable")
-    return order, np.diff(rank[order], prepend=-1) == 0
+    ranks = [_ranks(rows[name]) for name in keys]
+    order = np.lexsort(ranks[::-1])
+    repeats = np.ones(len(rows), bool)
+    repeats[:1] = False
+    for rank in ranks:
+        ordered = rank[order]
+        repeats[1:] &= ordered[1:] == ordered[:-1]
+    return order, repeats
+
+
+def _ranks(column: pd.Series) -> np.ndarray:
+    """In the smallest type that holds them, which numpy sorts by radix. Missing values come last."""
+    if column.dtype == "category":
+        return column.array.codes
+    codes, values = pd.factorize(column)
+    rank = np.append(values.argsort().argsort(), len(values))
+    return rank.astype(np.min_scalar_type(len(values)))[codes]
 
 
 def sort_unique(
@@ -60,13 +71,18 @@ def sort_unique(
         pair = rows.iloc[order[clashes[0] - 1 : clashes[0] + 1]]
         which = ", ".join(f"{name} {value!r}" for name, value in pair[keys].astype("str").iloc[0].items())
         table.refuse(f"rows {pair.index[0]} and {pair.index[1]} are duplicates: both have {which}. {fix}")
-    return rows.take(order[~repeats]).reset_index(drop=True)
+    order = order[~repeats] if repeats.any() else order
+    columns = {
+        name: column.array[: len(order)] if column.isna().all() else column.array.take(order)
+        for name, column in rows.items()
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Series:
     """A column of returns, in which 0.05 and 5% are the same."""
     values, stated = table.numbers_and_units(column, required=required)
-    if not values.abs().max() > 1:
+    if not ((values > 1) | (values < -1)).any():
         return values
     sizes = np.abs(values.to_numpy()[~stated])
     if (sizes > 1).any() and (sizes > PERCENT_RETURNS).sum() > (sizes > 0).sum() / 2:
@@ -101,8 +117,10 @@ def return_rows(table: Table, assets: pd.Series | str) -> pd.DataFrame:
 
 
 def monthly_returns(table: Table, rows: pd.DataFrame, fix: str, *, drop_copies: bool = False) -> pd.DataFrame:
-    rows = rows.dropna(subset=["return", "delisting_return"], how="all")
-    rows = rows.assign(date=to_month_ends(rows["date"]), market_cap=rows["market_cap"].replace(0, np.nan))
+    rows = rows[rows["return"].notna() | rows["delisting_return"].notna()]
+    rows = rows.assign(date=to_month_ends(rows["date"]))
+    if (zero := rows["market_cap"] == 0).any():
+        rows["market_cap"] = rows["market_cap"].mask(zero)
     rows = sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies)
     return rows.assign(asset=as_text(rows["asset"]))
 

@@ -190,7 +190,7 @@ def _read_even_rows(path: Path, body: IO[bytes], separator: str, width: int, wan
     names = [str(position) for position in range(width)]
     reader = arrow_csv.open_csv(
         body,
-        arrow_csv.ReadOptions(column_names=names, block_size=2**23),
+        arrow_csv.ReadOptions(column_names=names, block_size=max(2**20, 2**10 * width)),
         arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.large_string()),
@@ -199,7 +199,7 @@ def _read_even_rows(path: Path, body: IO[bytes], separator: str, width: int, wan
             include_columns=[names[position] for position in wanted],
         ),
     )
-    return _gather(path, (pa.table(batch) for batch in reader))
+    return _gather(path, map(pa.table, reader))
 
 
 def _read_uneven_rows(path: Path, text: IO[str], separator: str, width: int, wanted: list[int]) -> pa.Table:
@@ -228,17 +228,18 @@ def _gather(path: Path, chunks: Iterable[pa.Table]) -> pa.Table:
 
 
 def _as_arrow(grid: pd.DataFrame) -> pa.Table:
+    grid = grid.mask(grid == "")
     return pa.table({str(position): pa.array(grid[position], pa.large_string()) for position in grid})
 
 
 def _tidy(text: pa.ChunkedArray) -> pd.api.extensions.ExtensionArray:
-    """Without padding, and missing where empty. A quote is left on a cell that had a space before it."""
+    """Without padding. A quote is left on a cell that had a space before it."""
     # Most columns hold no byte that could be padding, and this finds that ten times faster than trimming.
     contents = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
     if any(content.min(initial=127) <= ord('"') for content in contents):
         text = pc.utf8_trim(text, ' \t\u00a0"')
-    empty = pc.equal(pc.binary_length(text), 0)
-    return pd.array(pc.if_else(empty, None, text) if pc.any(empty).as_py() else text, dtype="str")
+        text = pc.if_else(pc.equal(text, ""), None, text)
+    return pd.array(text, dtype="str")
 
 
 def _from_grid(path: Path, top: list[list[str]], grid: pa.Table) -> Table:

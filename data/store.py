@@ -58,8 +58,9 @@ def merge(kind: str, tables: Iterable[pd.DataFrame | None]) -> tuple[pd.DataFram
 
 
 def write_parquet(path: Path, rows: pd.DataFrame) -> None:
+    repetitive = [name for name in rows if rows[name].dtype != float]
     with replacing(path) as scratch:
-        rows.to_parquet(scratch, index=False, use_dictionary=[c for c in rows if rows[c].dtype != float])
+        rows.to_parquet(scratch, index=False, use_dictionary=repetitive, write_statistics=False)
 
 
 def save(folder: Path, kind: str, rows: pd.DataFrame, *, keep_previous: bool = False) -> Path | None:

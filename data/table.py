@@ -16,7 +16,9 @@ from fedspeak.data.errors import InputError
 from fedspeak.data.wording import some
 
 Column = str | int  # one of our names, or a position
-SAMPLE_ROWS, SAMPLE_COLUMNS = 500, 40
+SAMPLE_ROWS, SAMPLE_COLUMNS = 250, 40
+WHOLE_POINT = re.compile(r"^(\d+)\.0$")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 OR_DELETE = "or delete the row if it holds notes, units or totals."
 
 
@@ -32,7 +34,9 @@ def respellings(names: Iterable[str]) -> Iterator[tuple[str, str]]:
 def as_text(labels: pd.Series) -> pd.Series:
     if labels.dtype != "category":
         return labels
-    return pd.Series(labels.cat.categories.array.take(labels.array.codes, allow_fill=True), labels.index)
+    return pd.Series(
+        labels.cat.categories.array.take(labels.array.codes, allow_fill=True), labels.index, copy=False
+    )
 
 
 @dataclass
@@ -92,13 +96,13 @@ class Table:
     def labels(self, column: Column, *, required: bool = True) -> pd.Series:
         """Identifiers as sorted categories, which are quick to group and sort. 0012 is not 12."""
         codes, found = pd.factorize(self.rows[self.position(column)])
-        names = [re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", str(n))) for n in found.tolist()]
+        names = [unicodedata.normalize("NFC", WHOLE_POINT.sub(r"\1", str(n))) for n in found.tolist()]
         labels = pd.Series(
             pd.Categorical(pd.array(names, "str")).take(codes, allow_fill=True), self.rows.index
         )
         if required:
             self.reject(labels.isna(), column, f"names nothing. Fill it in, {OR_DELETE}")
-        if garbled := [name for name in names if re.search(r"[\x00-\x1f\x7f-\x9f]", name)]:
+        if garbled := [name for name in names if CONTROL.search(name)]:
             self.reject(labels.isin(garbled), column, "holds a line break or control character. Remove it.")
         return labels
 
@@ -117,8 +121,9 @@ class Table:
 
     @cached_property
     def decimal_mark(self) -> str | None:
-        sample = self.rows.iloc[:: len(self.rows) // SAMPLE_ROWS + 1, :SAMPLE_COLUMNS].select_dtypes("str")
-        mark = cells.decimal_mark(pd.concat([sample[c] for c in sample], ignore_index=True))
+        text = self.rows.iloc[:, :SAMPLE_COLUMNS].select_dtypes("str")
+        sample = [end for at in text for end in (text[at].head(SAMPLE_ROWS), text[at].tail(SAMPLE_ROWS))]
+        mark = cells.decimal_mark(pd.concat(sample, ignore_index=True))
         return mark or ("." if self.comma_separated else None)
 
     def numbers(self, column: Column, *, power: int = 0, required: bool = False) -> pd.Series:
@@ -148,12 +153,12 @@ class Table:
         self.reject(
             pd.Series(np.isinf(values), index), position, "is infinite. Correct it or empty the cell."
         )
-        if power != -2:
+        if power != -2 and stated.any():
             values[stated] = cells.shift_point(values[stated], -2 - power)
         if unit := stated_power(self.header[position]):
             values[~stated] = cells.shift_point(values[~stated], unit - power)
             stated[:] = True
-        return pd.Series(values, index), stated
+        return pd.Series(values, index, copy=False), stated
 
     def dates(self, column: Column, *, required: bool = True) -> pd.Series:
         if not required and isinstance(column, str) and not self.has(column):
@@ -170,9 +175,8 @@ class Table:
     def _parse_dates(self, written: pd.Series, column: Column) -> pd.Series:
         codes, found = pd.factorize(written)
         if (iso := cells.iso_dates(found)) is not None:
-            return pd.Series(
-                np.append(iso, np.datetime64("NaT")).astype("datetime64[us]")[codes], written.index
-            )
+            days = np.append(iso, np.datetime64("NaT")).astype("datetime64[us]")
+            return pd.Series(days[codes], written.index, copy=False)
         texts = [str(text) for text in found.tolist()]
 
         def reject(bad: list[bool], problem: str) -> None:
@@ -185,11 +189,11 @@ class Table:
             reject(day_first, "puts the day first, but other rows do not. Write all dates as 2024-01-31.")
         if len(orders) == 1:
             self.dayfirst = orders.pop()  # which settles this table's other date columns too
-        days = [cells.parse_date(text, bool(self.dayfirst)) for text in texts]
+        parsed = [cells.parse_date(text, bool(self.dayfirst)) for text in texts]
         reject(
             [
                 day is None and text.lower() not in cells.MISSING
-                for text, day in zip(texts, days, strict=True)
+                for text, day in zip(texts, parsed, strict=True)
             ],
             f"is not a date. Write it as 2024-01-31, {OR_DELETE}",
         )
@@ -197,8 +201,8 @@ class Table:
             reject(
                 [
                     cells.needs_order(text) and day != cells.parse_date(text, True)
-                    for text, day in zip(texts, days, strict=True)
+                    for text, day in zip(texts, parsed, strict=True)
                 ],
                 "could be day first or month first. Give --dayfirst or --monthfirst (dayfirst= in Python).",
             )
-        return pd.Series(np.array([*days, None], "datetime64[us]")[codes], written.index)
+        return pd.Series(np.array([*parsed, None], "datetime64[us]")[codes], written.index, copy=False)

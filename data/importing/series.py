@@ -16,7 +16,7 @@ from fedspeak.data.months import month_of
 from fedspeak.data.table import Column, Table
 from fedspeak.data.wording import some
 
-SAMPLE_ASSETS = 20
+SAMPLE_ASSETS, RECENT_DATES = 20, 36
 HEAVY_LOSS = -0.3
 NUMBER = re.compile(r"\W*\d[\d\W_eE]*")
 UNFINISHED = "An unfinished last month is left out."
@@ -180,13 +180,15 @@ def _in_order(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def from_return_rows(table: Table, rows: pd.DataFrame) -> Series:
-    days = _days_between_rows(table, rows)
+    dates = np.sort(rows["date"].unique().to_numpy())
+    one_date_a_month = (np.diff(month_of(dates)) == 1).all()
+    days = 31 if one_date_a_month else _days_between_rows(table, rows)
     if days < 7:
         return _finish(table, daily.from_daily_returns(_in_order(table, rows)), "daily returns")
     if days > 80:
         table.refuse("its rows are a quarter or more apart. Export daily or monthly returns.")
     # Where months are dated at their end, a last date in mid-month is a month still under way.
-    dates = rows["date"].drop_duplicates().sort_values().to_numpy()
+    dates = dates[-RECENT_DATES:]
     closed = dates >= daily.last_trading_days(month_of(dates)) - np.timedelta64(1, "D")
     stops_short = len(dates) > 2 and not closed[-1] and closed.mean() > 0.6
     notes = []

@@ -72,9 +72,10 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
     assets = table.asset_labels() if "asset" in table.mapping else _permnos(table, required=True)
     rows = return_rows(table, assets)
     price = table.numbers("close").abs().replace(0, np.nan)
-    value = shift_point((price * table.numbers("shares")).to_numpy(), 3)
-    rows["market_cap"] = rows["market_cap"].fillna(_dollars(table, "crsp_cap", 3))
-    rows["market_cap"] = rows["market_cap"].fillna(pd.Series(value, rows.index))
+    if table.has("crsp_cap") and not table.has("market_cap"):
+        rows["market_cap"] = _dollars(table, "crsp_cap", 3)
+    elif table.has("shares") and not table.has("market_cap"):
+        rows["market_cap"] = shift_point((price * table.numbers("shares")).to_numpy(), 3)
     names = pd.concat(
         [NO_NAMES, *(_names(table, rows, kind) for kind in ("cusip", "ticker") if table.has(kind))]
     )
@@ -93,13 +94,21 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
 
 def _names(table: Table, rows: pd.DataFrame, kind: str) -> pd.DataFrame:
     codes = table.labels(kind, required=False).rename("code")
-    spans = rows["date"].groupby([rows["asset"], codes]).agg(first="min", last="max").reset_index()
+    # Exports come sorted, so most rows lie inside a run of one name, between an earlier and a later date.
+    asset, code, date = rows["asset"].array.codes, codes.array.codes, rows["date"].to_numpy()
+    goes_on = (asset[1:] == asset[:-1]) & (code[1:] == code[:-1]) & (date[1:] >= date[:-1])
+    edges = ~(np.r_[False, goes_on] & np.r_[goes_on, False])
+    spans = (
+        rows.loc[edges].groupby(["asset", codes[edges]])["date"].agg(first="min", last="max").reset_index()
+    )
     return spans.astype({"asset": "str", "code": "str"}).assign(kind=kind)
 
 
 def _spans_a_gap(rows: pd.DataFrame, price: pd.Series) -> pd.Index:
     """The rows whose return starts from a price of two or more months before."""
     lapsed = rows["return"].isna() & price.isna()
+    if not lapsed.any():
+        return rows.index[:0]
     rows = rows[rows["asset"].isin(rows.loc[lapsed, "asset"].unique())].sort_values(["asset", "date"])
     month = pd.Series(month_of(rows["date"]), rows.index)
     priced = month.where(price.notna()).groupby(rows["asset"]).ffill().groupby(rows["asset"]).shift()

@@ -10,7 +10,11 @@ from fedspeak.data import reader
 from fedspeak.data.errors import InputError
 from fedspeak.data.inputs import find_table, read_input
 
-CLEAN = "date,asset,return,market_cap\n2020-01-31,NA,0.011,1234.5\n2020-01-31,0012,-0.25,\n2020-02-29,NA,1.5,2000\n"
+CLEAN = """date,asset,return,market_cap
+2020-01-31,NA,0.011,1234.5
+2020-01-31,0012,-0.25,
+2020-02-29,NA,1.5,2000
+"""
 EXPECTED = pd.DataFrame(
     {
         "date": pd.to_datetime(["2020-01-31", "2020-01-31", "2020-02-29"]).as_unit("us"),
