@@ -1,7 +1,5 @@
 """Time `import_files` on five million rows of returns, against `pandas.read_csv` on the same file."""
 
-import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,10 +14,10 @@ from pyarrow import csv
 
 from fedspeak import import_files
 
-ASSETS, MONTHS, REPEATS = 10_000, 500, 3
+ASSETS, MONTHS, REPEATS = 10_000, 500, 5
 
 
-def tables() -> dict[str, dict[str, np.ndarray]]:
+def tables() -> dict[str, dict[str, np.ndarray | pa.Array]]:
     """Sorted by asset, as vendors export them, so that the import must reorder every row."""
     random = np.random.default_rng(0)
     rows = ASSETS * MONTHS
@@ -43,25 +41,28 @@ def tables() -> dict[str, dict[str, np.ndarray]]:
     }
 
 
-def seconds(job: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(job: Callable[[], object]) -> tuple[float, float]:
+    """By the clock, and of processor time, which other work on the machine disturbs less."""
+    wall, processor = time.perf_counter(), time.process_time()
     job()
-    return time.perf_counter() - start
+    return time.perf_counter() - wall, time.process_time() - processor
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, columns in tables().items():
-            if name not in (sys.argv[1:] or [name]):
-                continue
             path = Path(scratch, f"{name}.csv")
             csv.write_csv(pa.table(columns), path, csv.WriteOptions(quoting_style="none"))
             read, imported = [], []
             for turn in range(REPEATS):
                 read.append(seconds(partial(pd.read_csv, path)))
                 imported.append(seconds(partial(import_files, path, Path(scratch, f"{name}{turn}"))))
-            ours, theirs = statistics.median(imported), statistics.median(read)
-            print(f"{name}: read_csv {theirs:.2f} s, import {ours:.2f} s, ratio {ours / theirs:.2f}")
+            for kind, ours, theirs in zip(
+                ["wall", "CPU"], np.median(imported, 0), np.median(read, 0), strict=True
+            ):
+                print(
+                    f"{name}, {kind}: read_csv {theirs:.2f} s, import {ours:.2f} s, ratio {ours / theirs:.2f}"
+                )
 
 
 if __name__ == "__main__":

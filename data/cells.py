@@ -97,8 +97,14 @@ _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _SPREADSHEET_SERIALS = range(30_000, 70_000)
 
 
+def without_exponent(text: str) -> str:
+    """47896 from a spreadsheet's 4.7896E+04, but only if it has kept every digit."""
+    match = re.fullmatch(r"(\d)\.(\d+)[eE]\+(\d\d)", text)
+    return match[1] + match[2] if match and len(match[2]) == int(match[3]) else text
+
+
 def _day_part(text: str) -> str:
-    return _TIME.sub("", text.casefold()).strip()
+    return _TIME.sub("", without_exponent(text).casefold()).strip()
 
 
 def iso_dates(text: pd.Index) -> np.ndarray | None:

@@ -24,10 +24,6 @@ from fedspeak.data.progress import track
 PARTS = ["transcripts", "statements", "rates", "factors", "banks"]
 DOWNLOADS = "downloads"
 COMPANIES_BETWEEN_SAVES = 100
-SURVIVORS = (
-    "The banks are those listed on the days of download, with prices from Yahoo: "
-    "banks that failed or merged earlier are missing."
-)
 
 
 @dataclass(frozen=True)
@@ -159,7 +155,7 @@ class Fetch:
                 if returns[-1].empty:
                     raise NotFound("Yahoo has no whole month of prices")
         if any(map(len, returns)):
-            store.record(self.out, [SURVIVORS], survivors_only=True)
+            store.record(self.out, [], survivors_only=True)
         self._add("returns", [pd.concat(returns)] if returns else [])
         self._add("fundamentals", [pd.concat(accounts)] if accounts else [])
 

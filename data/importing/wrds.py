@@ -6,7 +6,7 @@ from string import ascii_letters
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import shift_point
+from fedspeak.data.cells import shift_point, without_exponent
 from fedspeak.data.columns import YEAR_TO_DATE, stated_power
 from fedspeak.data.importing.series import Series, from_return_rows
 from fedspeak.data.inputs import account_rows, return_rows
@@ -42,7 +42,8 @@ def _codes_in(table: Table, name: str, pattern: str, example: str, *, required: 
     """A column of vendor codes, as categories, less any thousands marks that a spreadsheet has added."""
     written = table.labels(name, required=required)
     clean = {
-        code: re.sub(r"[,.\s'](?=\d{3}\b)", "", code).upper() for code in written.cat.categories.tolist()
+        code: re.sub(r"[,.\s'](?=\d{3}\b)", "", without_exponent(code)).upper()
+        for code in written.cat.categories.tolist()
     }
     bad = [code for code in clean if not re.fullmatch(pattern, clean[code], re.ASCII)]
     table.reject(

@@ -326,7 +326,7 @@ def test_fetch_then_run_on_recorded_replies(server, real_data, tmp_path):
     run = fedspeak.run(tmp_path, out=tmp_path / "run", model="ols", jobs=1)
     assert set(run.forecasts["asset"]) == set(truth)
     assert np.isfinite(run.forecasts["forecast"]).all()
-    assert "surviv" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert "SURVIVORS ONLY" in (tmp_path / "run" / "report.html").read_text("utf-8")
 
     server.asked.clear()
     fetch(server, tmp_path, start=2018, only="transcripts")
