@@ -71,7 +71,8 @@ def shift_point(values: np.ndarray, power: int) -> np.ndarray:
     """Move the decimal point, so that 1.1% is the very float 0.011, which 1.1 / 100 is not."""
     scaled = values * 10.0**power if power > 0 else values / 10.0**-power
     tidy = np.round(scaled, 12 if power < 0 else 3)
-    return np.where(np.abs(tidy - scaled) <= 2 * np.spacing(np.abs(scaled)), tidy, scaled)
+    np.copyto(scaled, tidy, where=np.abs(tidy - scaled) <= np.abs(scaled) * 2**-51)
+    return scaled
 
 
 FIRST_DAY, LAST_DAY = date(1800, 1, 1), date(2200, 1, 1)

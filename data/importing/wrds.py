@@ -69,7 +69,6 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
     if not table.has("return"):
         table.refuse("CRSP's prices are not adjusted for splits or dividends. Export RET or MthRet too.")
     _blank_codes(table, ["return", "delisting_return"], NUMBER_CODES)
-    _blank_codes(table, ["close", "shares", "crsp_cap"], [])
     assets = table.asset_labels() if "asset" in table.mapping else _permnos(table, required=True)
     rows = return_rows(table, assets)
     price = table.numbers("close").abs().replace(0, np.nan)
