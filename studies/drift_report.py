@@ -72,19 +72,19 @@ def _table(scores: pd.DataFrame, figure: str, caption: str) -> Table:
 
 def _chart(scores: pd.DataFrame, title: str) -> charts.Chart:
     labels = {"x_title": "Share of calls kept, half in each tail", "x_format": ".0%", "y_format": ".1%"}
-    return charts.lines(title, _by_share(scores, scores["r2"]), markers=True, y_title="R²", **labels)
+    return charts.lines(f"R² of {title}", _by_share(scores, scores["r2"]), markers=True, **labels)
 
 
-def _above_zero(scores: pd.DataFrame, figure: str) -> str:
+def _above_zero(scores: pd.DataFrame) -> str:
     """The models whose interval on all calls lies above zero."""
-    return ", ".join(scores.loc[(scores["share"] == 1) & (scores[f"{figure}_low"] > 0), "model"].map(NAMES))
+    return ", ".join(scores.loc[(scores["share"] == 1) & (scores["r2_low"] > 0), "model"].map(NAMES))
 
 
 def _tradable(found: Findings) -> list[Block]:
     scores = found.tails(TRADABLE_TARGET, "forecast")
     if scores["r2_low"].isna().all():
         verdict = Callout("Too few quarters to judge", f"Intervals need {LEAST_QUARTERS} test quarters.")
-    elif models := _above_zero(scores, "r2"):
+    elif models := _above_zero(scores):
         verdict = Callout(
             f"The drift after the call was forecast by: {models}",
             "On all test calls, the 95% interval of R² lies above zero. This is before costs, and several "
@@ -102,7 +102,7 @@ def _tradable(found: Findings) -> list[Block]:
         "The return runs from the first close after the call has ended to day 21, less the market's. A call "
         "is in a tail if its forecast would have been there among the forecasts for the training calls, "
         "which is known at the time. So the share kept can differ from the share named.",
-        _chart(scores, "Drift after the call, tails chosen by the forecast"),
+        _chart(scores, "the drift after the call, tails chosen by the forecast"),
         _table(scores, "r2", "R² against the training mean"),
         _table(scores, "spread", "Mean return of the upper tail less the lower, before costs"),
         Folded("Calls kept", [Table(counts, {"Share": ".0%"})]),
