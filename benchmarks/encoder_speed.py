@@ -1,19 +1,22 @@
 """The sentence encoder against `SentenceTransformer.encode` at its defaults, on one thread each.
 
-Usage: python benchmarks/encoder_speed.py CALLS.parquet [CALLS_TO_SAMPLE]
+Usage: python benchmarks/encoder_speed.py FOLDER_OF_CALLS
 """
 
 import sys
 import time
 
 import numpy as np
-import pandas as pd
 import torch
 from sentence_transformers import SentenceTransformer
 
 from fedspeak.data.cache import Cache
+from fedspeak.data.calls.folder import load_calls
+from fedspeak.data.calls.speech import section_texts
 from fedspeak.signals.encoder import DEFAULT_ENCODER, SentenceEncoder
 from fedspeak.signals.sentences import choose_sentences
+
+ROUNDS, CALLS = 3, 50
 
 
 def timed(encode, items):
@@ -22,22 +25,23 @@ def timed(encode, items):
     return np.vstack(vectors), time.process_time() - start
 
 
-def compare(path: str, calls: str = "60") -> None:
+def compare(folder: str) -> None:
     torch.set_num_threads(1)
-    texts = list(pd.read_parquet(path, columns=["text"])["text"].sample(int(calls), random_state=0))
-    sentences = [sentence for text in texts for sentence in choose_sentences(text)]
+    calls = load_calls(folder).calls.sample(ROUNDS * CALLS, random_state=0)
     ours, theirs = SentenceEncoder(cache=Cache(None)), SentenceTransformer(DEFAULT_ENCODER, device="cpu")
     for encode in (ours.encode, theirs.encode):
         encode(["Loading and the first call are not timed."])
-    our_vectors, our_time = timed(ours.encode, texts)  # splitting the calls is charged to our side alone
-    their_vectors, their_time = timed(theirs.encode, sentences)
-    cosine = (our_vectors * their_vectors).sum(axis=1)
-    print(
-        f"{len(sentences)} sentences ({len(set(sentences))} distinct): {our_time:.1f} CPU s against "
-        f"{their_time:.1f}, {their_time / our_time:.2f}x. "
-        f"Cosine: mean {cosine.mean():.4f}, least {cosine.min():.4f}"
-    )
+    for first in range(ROUNDS):
+        texts = list(section_texts(calls[first::ROUNDS]))
+        sentences = [sentence for text in texts for sentence in choose_sentences(text)]
+        our_vectors, our_time = timed(ours.encode, texts)  # splitting the calls is charged to our side alone
+        their_vectors, their_time = timed(theirs.encode, sentences)
+        cosine = (our_vectors * their_vectors).sum(axis=1)
+        print(
+            f"{len(sentences)} sentences: {our_time:.1f} CPU s against {their_time:.1f}, "
+            f"{their_time / our_time:.2f}x. Cosine: mean {cosine.mean():.4f}, least {cosine.min():.4f}"
+        )
 
 
 if __name__ == "__main__":
-    compare(*sys.argv[1:])
+    compare(sys.argv[1])
