@@ -101,7 +101,7 @@ def explain(
 
 
 def sweep(run: Folder | Result, strategies: Any, cost_bps: Any = None, *, plugins: Any = ()) -> "Sweep":
-    """Trade grids such as `threshold:0..0.1/0.005` on a run's forecasts, at its own costs or at `cost_bps`."""
+    """Trade grids such as `threshold:0..0.1/0.005` on a run's forecasts, at its costs or at `cost_bps`."""
     from fedspeak.engine import sweep as sweeping
     from fedspeak.reports.sweep_report import assess
 
@@ -130,7 +130,7 @@ def audit(data: Any = None, *, decisions: int = 4, config: Folder | None = None,
 def next(
     data: Any = None, *, holdings: Any = None, today: Any = None, config: Folder | None = None, **options: Any
 ) -> Outlook:
-    """The forecasts and target weights after the latest event, and the trades from `holdings` (asset, weight)."""
+    """Forecasts and target weights after the latest event, and trades from `holdings` (asset, weight)."""
     held = None if holdings is None else read_table("holdings", holdings, ["asset", "weight"])
     job = make_job(**_without_out(merge_options(config, data=data, **options)))
     now = pd.Timestamp.now("America/New_York").tz_localize(None) if today is None else pd.Timestamp(today)
@@ -167,6 +167,7 @@ def _cost_levels(given: Sequence[Any]) -> list[Any]:
         isinstance(level, int | float) and level >= 0 for level in levels
     ):
         raise InputError(
-            f"Cannot sweep the costs {texts}. Give up to {MOST_COST_LEVELS} levels in basis points, such as 0..50/10."
+            f"Cannot sweep the costs {texts}. Give up to {MOST_COST_LEVELS} levels in basis points, such as"
+            " 0..50/10."
         )
     return levels

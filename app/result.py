@@ -25,7 +25,7 @@ class Result(Run):
 
     @property
     def verdict(self) -> pd.DataFrame:
-        """A row for each strategy and level of costs: alpha against all-banks, its interval, and the verdict."""
+        """By strategy and level of costs: alpha against all-banks, its interval, and the verdict."""
         return self.tear_sheet.verdict
 
     @property

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fedspeak.data.any_study import AnySource, load, open_market
 from fedspeak.data.coverage import coverage_by_year
 from fedspeak.data.findings import Finding, find_problems
-from fedspeak.data.folder import StudySource, load_study
 from fedspeak.data.importing.batch import Batch, Imported
+from fedspeak.data.importing.calls import concerns_calls, import_calls
 from fedspeak.data.reader import Source
 from fedspeak.data.study import Provenance
 
@@ -40,7 +41,10 @@ def import_files(
     already has a different value it stays, unless `replace` is true.
     """
     sources = [files] if isinstance(files, str | Path | pd.DataFrame) else list(files)
-    return Batch(Path(out).expanduser(), columns or {}, dayfirst, replace).run(sources)
+    out = Path(out).expanduser()
+    if "text" in (columns or {}) or concerns_calls(sources, out):
+        return import_calls(sources, out, columns or {}, dayfirst, replace)
+    return Batch(out, columns or {}, dayfirst, replace).run(sources)
 
 
 def fetch(
@@ -66,10 +70,10 @@ def fetch(
         return Fetch(Path(out).expanduser(), web, start, _words(tickers)).run(parts)
 
 
-def check(data: StudySource, *, dayfirst: bool | None = None) -> Checked:
+def check(data: AnySource, *, dayfirst: bool | None = None) -> Checked:
     """Coverage by year, and signs that the data would mislead a backtest."""
-    study = load_study(data, dayfirst)
-    return Checked(coverage_by_year(study), find_problems(study), study.provenance)
+    market = open_market(load(data, dayfirst))
+    return Checked(coverage_by_year(market), find_problems(market.monthly_study), market.study.provenance)
 
 
 def _words(given: str | Sequence[str]) -> list[str]:

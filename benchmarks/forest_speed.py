@@ -34,8 +34,9 @@ def compare(label: str, event_features: int, **settings: int) -> None:
     reference = theirs.predict(x)
     gap, seed_gap = (np.sqrt(np.mean((model.predict(x) - reference) ** 2)) for model in (ours, reseeded))
     print(
-        f"{label}: {our_time:.2f} s against {their_time:.2f} s, {their_time / our_time:.1f}x. Relative to "
-        f"scikit-learn: leaves {leaves:.3f}, depth {depth:.3f}, prediction gap over two seeds' {gap / seed_gap:.2f}"
+        f"{label}: {our_time:.2f} s against {their_time:.2f} s, {their_time / our_time:.1f}x. Relative to"
+        f" scikit-learn: leaves {leaves:.3f}, depth {depth:.3f}, prediction gap over two seeds'"
+        f" {gap / seed_gap:.2f}"
     )
 
 

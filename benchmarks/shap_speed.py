@@ -1,4 +1,4 @@
-"""SHAP values of one month's forecasts from the paper's forest at the paper's size (simulated), on one core."""
+"""SHAP of one month's forecasts from the paper's forest at the paper's size (simulated), on one core."""
 
 from importlib.util import find_spec
 
@@ -18,7 +18,7 @@ SHAP_ROWS, WOODELF_TREES = 20, 2
 
 one_blas_thread()
 refitter = make_job(fedspeak.simulate(seed=3)).refitter
-month = refitter.forecast_months()[-1]
+month = refitter.forecast_months[-1]
 fitted = refitter.fit(refitter.training(month), "rf")
 design, forest = fitted.design(refitter.samples[month]), fitted.model
 forest_shap(forest, design.take([0]))  # load the compiled kernel
@@ -26,10 +26,12 @@ forest_shap(forest, design.take([0]))  # load the compiled kernel
 x, ours = design.joined().astype(np.float32), seconds / len(design)
 expected, theirs = timed(shap.TreeExplainer(as_shap_model(forest)).shap_values, x[:SHAP_ROWS])
 print(
-    f"Ours: {1000 * ours:.1f} ms a row on {len(x)} rows; largest additivity error {np.abs(base + values.sum(1) - forest.predict_design(design)).max():.1e}"
+    f"Ours: {1000 * ours:.1f} ms a row on {len(x)} rows; largest additivity error"
+    f" {np.abs(base + values.sum(1) - forest.predict_design(design)).max():.1e}"
 )
 print(
-    f"shap: {1000 * theirs / SHAP_ROWS:.0f} ms a row on {SHAP_ROWS}, {theirs / SHAP_ROWS / ours:.0f}x; largest difference {np.abs(values[:SHAP_ROWS] - expected).max():.1e}"
+    f"shap: {1000 * theirs / SHAP_ROWS:.0f} ms a row on {SHAP_ROWS}, {theirs / SHAP_ROWS / ours:.0f}x;"
+    f" largest difference {np.abs(values[:SHAP_ROWS] - expected).max():.1e}"
 )
 if find_spec("woodelf"):
     from woodelf import WoodelfExplainer

@@ -1,4 +1,4 @@
-"""1,000 thresholds at the paper's size (simulated), from forecasts to monthly returns, against vectorbt and bt.
+"""1,000 thresholds at the paper's size (simulated), from forecasts to returns, against vectorbt and bt.
 
 The peers are handed finished weights and prices, outside their time. Trading is free here, because
 they charge costs by another convention and the results would not be equal.

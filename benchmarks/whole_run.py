@@ -29,5 +29,6 @@ with tempfile.TemporaryDirectory() as scratch:
         )
         agreement = plain["ols"].corr(pd.Series(ols))
         print(
-            f"Plain script, {name}: {theirs:.1f} s, {theirs / ours:.1f}x ours; OLS forecasts correlate {agreement:.3f}"
+            f"Plain script, {name}: {theirs:.1f} s, {theirs / ours:.1f}x ours; OLS forecasts correlate"
+            f" {agreement:.3f}"
         )

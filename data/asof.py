@@ -85,15 +85,15 @@ class AsOf:
         known = self._known_documents()
         texts: list[str] = []
         for part in parts:
-            of_part = known[known["part"] == part]
-            months = of_part["known_month"].unique()
+            of_part = (known["part"] == part).to_numpy()
+            months = np.unique(known["known_month"].to_numpy()[of_part])
             if not len(months) and part not in self._market.documents["part"].to_numpy():
                 folder = {"statement": "statements", "minutes": "minutes"}.get(part, "transcripts")
                 raise InputError(
                     f"The study has no {folder}/ to read {part} from. Add it, or use --features price."
                 )
             if 0 <= back < len(months):
-                texts.extend(of_part.loc[of_part["known_month"] == months[-1 - back], "text"])
+                texts.extend(known["text"][of_part & (known["known_month"] == months[-1 - back])])
         return ["\n".join(texts)]
 
     def _known_documents(self) -> pd.DataFrame:

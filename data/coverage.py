@@ -4,12 +4,11 @@ import pandas as pd
 
 from fedspeak.data.asof import AsOf
 from fedspeak.data.market import Market
-from fedspeak.data.study import Study
 
 
-def coverage_by_year(study: Study) -> pd.DataFrame:
+def coverage_by_year(market: Market) -> pd.DataFrame:
     """`assets` and `transcripts` are counts. The rest are shares of asset-months, as known at the time."""
-    market = Market(study)
+    study = market.monthly_study
     months = {}
     for month in range(market.first_month, market.last_month + 1):
         view = AsOf(market, month)
@@ -18,10 +17,9 @@ def coverage_by_year(study: Study) -> pd.DataFrame:
     counts = pd.DataFrame.from_dict(months, orient="index")
     counts = counts.groupby(counts.index.year).sum()
     rows = counts.pop("rows")
-    spoken = study.documents.loc[study.documents["part"] == "answers", "date"]
     totals = {
         "assets": study.returns.groupby(study.returns["date"].dt.year)["asset"].nunique(),
-        "transcripts": spoken.dt.year.value_counts(),
+        "transcripts": market.event_dates.dt.year.value_counts(),
     }
     table = pd.DataFrame(totals).reindex(counts.index).fillna(0).astype(int)
     return table.join(counts.div(rows, axis=0).fillna(0)).rename_axis("year")

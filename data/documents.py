@@ -25,7 +25,7 @@ def read_documents(folder: Path, cache: Cache, jobs: int = -1) -> pd.DataFrame:
     files = {
         (date, kind): path
         for name, kind in FOLDERS.items()
-        for date, path in _dated_files(folder / name).items()
+        for date, path in dated_files(folder / name).items()
     }
     parser = digest(
         *(Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("documents", "pdf", "transcripts"))
@@ -37,7 +37,7 @@ def read_documents(folder: Path, cache: Cache, jobs: int = -1) -> pd.DataFrame:
     pdfs = sum(files[entry].suffix.lower() == ".pdf" for entry in unread)
     workers = max(1, min(effective_n_jobs(jobs), pdfs // PDFS_WORTH_A_PROCESS))
     reading = Parallel(workers, return_as="generator")(
-        delayed(_read)(files[entry], entry[1]) for entry in unread
+        delayed(read_document)(files[entry], entry[1]) for entry in unread
     )
     for texts, entry in zip(track(reading, "Reading transcripts", len(unread)), unread, strict=True):
         parts[entry] = texts
@@ -62,7 +62,7 @@ def document_table(documents: Iterable[tuple[pd.Timestamp, dict[str, str]]]) -> 
     return table.sort_values(["known", "date", "part"], ignore_index=True)
 
 
-def _dated_files(folder: Path) -> dict[pd.Timestamp, Path]:
+def dated_files(folder: Path) -> dict[pd.Timestamp, Path]:
     files: dict[pd.Timestamp, Path] = {}
     for path in sorted(folder.glob("[!.]*")):
         if path.suffix.lower() not in (".pdf", ".txt"):
@@ -85,7 +85,7 @@ def _dated_files(folder: Path) -> dict[pd.Timestamp, Path]:
     return files
 
 
-def _read(path: Path, kind: str) -> dict[str, str]:
+def read_document(path: Path, kind: str) -> dict[str, str]:
     if path.suffix.lower() == ".pdf":
         from fedspeak.data.pdf import pdf_text
 

@@ -30,7 +30,7 @@ def load_study(data: StudySource, dayfirst: bool | None = None, cache: bool = Tr
         raise InputError(f"{folder}: is not a folder. Give a study folder; `fedspeak import` builds one.")
     tables = _read_tables({name: find_table(folder, name) for name in TABLES}, str(folder), dayfirst)
     documents = read_documents(folder, Cache.of_user(cache), jobs)
-    return Study(documents=documents, provenance=_read_provenance(folder / PROVENANCE_FILE), **tables)
+    return Study(documents=documents, provenance=read_provenance(folder / PROVENANCE_FILE), **tables)
 
 
 def _read_tables(sources: Mapping[str, Any], where: str, dayfirst: bool | None) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def _read_tables(sources: Mapping[str, Any], where: str, dayfirst: bool | None) 
     }
 
 
-def _read_provenance(path: Path) -> Provenance:
+def read_provenance(path: Path) -> Provenance:
     try:
         return Provenance.model_validate_json(path.read_bytes()) if path.exists() else Provenance()
     except ValidationError as error:

@@ -24,7 +24,8 @@ class Market:
 
     def __init__(self, study: Study, min_market_cap: float = 0) -> None:
         self.study: Any = study
-        self.min_market_cap = min_market_cap
+        self.monthly_study, self.min_market_cap = study, min_market_cap
+        self.event_dates = study.documents.loc[study.documents["part"] == "answers", "date"]
         table = study.returns
         months = month_of(table["date"])
         self.first_month, self.last_month = int(months.min()), int(months.max())

@@ -27,7 +27,7 @@ def model(factory: Marked) -> Marked:
 
 
 def reads(group: str) -> Callable[[Marked], Marked]:
-    """Have a model's `design.sequences` hold this feature group's documents. The run then includes the group."""
+    """Give a model this feature group's documents as `design.sequences`. A run then includes the group."""
 
     def mark(factory: Any) -> Any:
         factory.reads = group

@@ -11,7 +11,7 @@ import pandas as pd
 from fedspeak.data.columns import FACTORS
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import replacing, write_text
-from fedspeak.data.folder import _read_provenance
+from fedspeak.data.folder import read_provenance
 from fedspeak.data.inputs import find_table, read_input, sort_order
 from fedspeak.data.study import PROVENANCE_FILE, Provenance
 from fedspeak.data.table import respellings
@@ -88,7 +88,7 @@ def record(
     folder: Path, notes: Iterable[str], *, survivors_only: bool = False, outdated: str | None = None
 ) -> None:
     """Add to what every report on this folder says. Older notes that hold `outdated` are dropped."""
-    old = _read_provenance(folder / PROVENANCE_FILE)
+    old = read_provenance(folder / PROVENANCE_FILE)
     kept = [note for note in old.notes if outdated is None or outdated not in note]
     new = Provenance(
         simulated=old.simulated,

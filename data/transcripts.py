@@ -18,7 +18,8 @@ PAGE_NUMBER = re.compile(r"^\s*(?:Page )?\d+ of \d+\s*$", re.M)
 EDITORS_NOTE = re.compile(r"\[[^\[\]]{0,300}\]")
 NAME_WORD = r"(?:Ma?c|D[aei]|L[ae])?[A-ZÀ-Þ][A-ZÀ-Þ'’-]+"
 LABEL = re.compile(
-    rf"^[ \t]*(?:(QUESTION|MODERATOR|REPORTER|(?:M[RS]\.|{NAME_WORD})(?: +(?:[A-Z]\. +)?{NAME_WORD}){{1,3}})[.:]"
+    rf"^[ \t]*(?:(QUESTION|MODERATOR|REPORTER|(?:M[RS]\.|{NAME_WORD})(?: +(?:[A-Z]\."
+    rf" +)?{NAME_WORD}){{1,3}})[.:]"
     rf"|(CHAIR[A-Z]* {NAME_WORD})(?=\s))",
     re.M,
 )
@@ -48,8 +49,8 @@ def parse_transcript(text: str, source: str = "transcript") -> Transcript:
     turns = _turns(text)
     if not turns:
         raise InputError(
-            f"{source}: found no words of the Chair. Each turn must start a line with its speaker in capitals, "
-            "such as 'CHAIR POWELL.'; a scanned PDF needs text recognition first."
+            f"{source}: found no words of the Chair. Each turn must start a line with its speaker in"
+            " capitals, such as 'CHAIR POWELL.'; a scanned PDF needs text recognition first."
         )
     first_question = next((at for at, turn in enumerate(turns) if not turn.is_chair), len(turns))
     transcript = Transcript("\n".join(turn.text for turn in turns[:first_question]), turns[first_question:])

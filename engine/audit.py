@@ -52,7 +52,10 @@ class Audit:
         else:
             decision, future, stage = found.iloc[0]
             kind = "NOT REPEATABLE (seed any randomness)" if future == "unchanged" else "LOOK-AHEAD FOUND"
-            finding = f"{kind}: at the decision of {decision:%Y-%m-%d}, with the future {future}, the {stage} differ."
+            finding = (
+                f"{kind}: at the decision of {decision:%Y-%m-%d}, with the future {future}, the {stage}"
+                " differ."
+            )
         agrees = "agrees with" if self.ledger_gap <= LEDGER_TOLERANCE else "DISAGREES with"
         ledger = f"The ledger {agrees} vectorbt: the largest monthly gap is {self.ledger_gap:.1e}."
         lines = [finding, ledger, "The audit cannot see:", *(f"  - {spot}" for spot in BLIND_SPOTS)]
@@ -64,7 +67,7 @@ def audit(refitter: Refitter, workers: Workers, decisions: int) -> Audit:
     if decisions < 1:
         raise InputError(f"An audit of {decisions} decisions checks nothing. Give 1 or more.")
     run = backtest(refitter, Cache(None), workers)
-    months = refitter.forecast_months()
+    months = refitter.forecast_months
     sampled = [months[at] for at in np.unique(np.linspace(0, len(months) - 1, decisions).round().astype(int))]
     checks = []
     with one_blas_thread():
@@ -90,7 +93,7 @@ def audit(refitter: Refitter, workers: Workers, decisions: int) -> Audit:
 def _stages(refitter: Refitter, run: Run, month: int) -> Stages:
     """Each stage of one decision, in order. Earlier decisions' forecasts are the run's."""
     assets = refitter.market.assets
-    yield "assets in the universe", [month in refitter.forecast_months(), assets[refitter.columns(month)]]
+    yield "assets in the universe", [month in refitter.forecast_months, assets[refitter.columns(month)]]
     sample = refitter.samples[month]
     yield "prepared features", [sample.raw.names, sample.raw.rows, sample.raw.events]
     training = refitter.training(month)

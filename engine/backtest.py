@@ -41,7 +41,7 @@ class Run:
 
     @cached_property
     def positions(self) -> pd.DataFrame:
-        """The weights that the ledger held, with the `return` earned and whether it was `missing` or `delisted`."""
+        """The weights held, with the `return` earned and whether it was `missing` or `delisted`."""
         market = self.market
         table = self.weights[month_of(self.weights["month"]) <= market.last_month]
         months, columns = month_of(table["month"]), market.assets.get_indexer(table["asset"])
@@ -71,21 +71,22 @@ def too_short(refitter: Refitter) -> InputError:
     for group in refitter.groups:
         if documents <= group.min_documents:
             return InputError(
-                f"{group.bound.label}: the sample is too small. It trains on at least {group.min_documents} documents with "
-                f"a later return, or it would learn noise, and this study has {documents}. Use tone or text, or more data."
+                f"{group.bound.label}: the sample is too small. It trains on at least {group.min_documents}"
+                f" documents with a later return, or it would learn noise, and this study has {documents}."
+                " Use tone or text, or more data."
             )
     filters = " left after --require and --min-market-cap" * bool(settings.require or settings.min_market_cap)
     return InputError(
-        f"The history is too short: from {month_end(market.first_month):%Y-%m} to {month_end(market.last_month):%Y-%m} "
-        f"there are {len(refitter.labelled_months)} event months{filters} with a later return. The first forecast trains "
-        f"on {settings.min_decisions} that have ended, and a backtest needs another after it. Add earlier or later "
-        "returns and transcripts."
+        f"The history is too short: from {month_end(market.first_month):%Y-%m} to"
+        f" {month_end(market.last_month):%Y-%m} there are {len(refitter.labelled_months)} event"
+        f" months{filters} with a later return. The first forecast trains on {settings.min_decisions} that"
+        " have ended, and a backtest needs another after it. Add earlier or later returns and transcripts."
     )
 
 
 def backtest(refitter: Refitter, cache: Cache, workers: Workers) -> Run:
     settings, market = refitter.settings, refitter.market
-    months = refitter.forecast_months()
+    months = refitter.forecast_months
     if not months or months[0] + settings.horizon > market.last_month:
         raise too_short(refitter)
     with one_blas_thread():

@@ -38,7 +38,7 @@ def outlook(
     latest = next((month for month in reversed(market.event_months) if len(market.candidates(month))), None)
     if latest is None or not refitter.can_forecast(latest):
         raise too_short(refitter)
-    months = sorted({*refitter.forecast_months(), latest})
+    months = sorted({*refitter.forecast_months, latest})
     with one_blas_thread():
         made = walk_forward(refitter, months, [settings.model], cache, workers).forecasts
         weights = combine(trade_strategies(refitter, made)).weights
@@ -79,7 +79,8 @@ def _staleness(refitter: Refitter, latest: int, today: pd.Timestamp) -> list[str
     warnings = []
     if market.last_month < now - 1:
         warnings.append(
-            f"Stale data: the returns end in {month_end(market.last_month):%Y-%m}. Update them before you trade."
+            f"Stale data: the returns end in {month_end(market.last_month):%Y-%m}. Update them before you"
+            " trade."
         )
     if latest + refitter.settings.horizon < now:
         warnings.append("Stale weights: the month that they were meant for has ended.")
@@ -88,7 +89,8 @@ def _staleness(refitter: Refitter, latest: int, today: pd.Timestamp) -> list[str
         missed = dates[(month_of(dates) > latest) & (dates < today.normalize())]
         if len(missed):
             warnings.append(
-                f"Stale texts: {len(missed)} later conferences, up to {missed[-1]:%Y-%m-%d}, have no transcript."
+                f"Stale texts: {len(missed)} later conferences, up to {missed[-1]:%Y-%m-%d}, have no"
+                " transcript."
             )
     for name, table, life in (("funds rates", market.rates, 1), ("accounts", market.accounts, 6)):
         if len(table) and (newest := table["known_month"].max()) < latest - life:

@@ -75,7 +75,8 @@ class Plugins:
             loaded = _load_file(Path(source)) if isinstance(source, str | Path) else source
             if not (found := _marked(loaded)):
                 raise PluginError(
-                    f"{source}: offers nothing. Mark a function with @fedspeak.strategy, .model or .feature_group."
+                    f"{source}: offers nothing. Mark a function with @fedspeak.strategy, .model or"
+                    " .feature_group."
                 )
             for (kind, name), target in found.items():
                 if (kind, name) in _built_ins() or self._own.setdefault((kind, name), target) is not target:
@@ -212,12 +213,16 @@ def _load_file(path: Path) -> ModuleType:
     # As a script does, a plugin can import the modules beside it.
     if str(path.resolve().parent) not in sys.path:
         sys.path.append(str(path.resolve().parent))
+    already_imported = set(sys.modules)
     try:
         # Compiled afresh: Python's own bytecode cache misses an edit of equal length within a second.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
         raise PluginError(f"{path}: raised {_describe(error)} while loading. Fix the file.") from error
-    cloudpickle.register_pickle_by_value(module)  # so that cluster workers need no copy of the file
+    # So that cluster workers need no copy of the file, or of those beside it that it imports.
+    for imported in [module, *(sys.modules[name] for name in set(sys.modules) - already_imported)]:
+        if Path(getattr(imported, "__file__", None) or "/").resolve().parent == path.resolve().parent:
+            cloudpickle.register_pickle_by_value(imported)
     return module
 
 

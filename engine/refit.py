@@ -126,6 +126,7 @@ class Refitter:
             and all(documents >= group.min_documents for group in self.groups)
         )
 
+    @cached_property
     def forecast_months(self) -> list[int]:
         return [month for month in self.market.decision_months if self.can_forecast(month)]
 
@@ -162,9 +163,7 @@ class Refitter:
 
     def _yearly_encoder(self, group: Group, month: int) -> Encoder:
         """As fitted at the first forecast of this calendar year."""
-        first = next(
-            (early for early in self.forecast_months() if month - month % 12 <= early <= month), month
-        )
+        first = next((early for early in self.forecast_months if month - month % 12 <= early <= month), month)
         with ONE_AT_A_TIME:
             if first not in group.encoders:
                 group.encoders[first] = group.fit(
@@ -215,7 +214,7 @@ class Refitter:
         return model.set_params(**fixed | chosen) if parameters else model
 
     def _search(self, training: Training, spec: str) -> dict[str, Any]:
-        """The least squared error over folds of whole decisions, each forecast from the labels ended before it."""
+        """The least squared error over folds of whole decisions, each forecast from earlier labels."""
         grid, sample = self.settings.grid, training.sample
         candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
         errors, months = np.zeros(len(candidates)), np.unique(sample.months)

@@ -35,7 +35,7 @@ class Swept:
 
 
 def expand(plugins: Plugins, specs: Sequence[str], costs: int = 1) -> list[Bound]:
-    texts = []
+    texts: list[str] = []
     for spec in map(parse_spec, specs):
         values = [expand_range(value, MAX_VARIANTS) for _, value in spec.arguments]
         if (len(texts) + prod(map(len, values))) * costs > MAX_VARIANTS:
@@ -56,7 +56,7 @@ def sweep(refitter: Refitter, forecasts: pd.DataFrame, variants: list[Bound], co
     choices = []
 
     def decide(month: int, held: Book) -> Book:
-        """Also note the variant with the highest mean net return so far; until there is a record, all banks."""
+        """Also note the variant with the best net return so far; until there is a record, all banks."""
         target, past = decider(month, held), ledger.totals()
         for cost in costs:
             best = (
@@ -73,12 +73,11 @@ def sweep(refitter: Refitter, forecasts: pd.DataFrame, variants: list[Bound], co
 
     for _ in track(step_through(market, settings, by_month, decide, ledger), "Sweeping", len(by_month)):
         pass
-    honest = {
-        cost: trade(
-            market, settings, by_month, lambda month, _, books=books: books[month], settings.model, "honest"
-        ).monthly  # type: ignore[misc]
-        for cost, books in chosen.items()
-    }
+
+    def traded(books: dict[int, Book]) -> pd.DataFrame:
+        return trade(market, settings, books, lambda month, _: books[month], settings.model, "honest").monthly
+
+    honest = {cost: traded(books) for cost, books in chosen.items()}
     table = pd.DataFrame(choices, columns=["cost_bps", "decision", "strategy"])
     months = month_ends(np.arange(min(by_month) + settings.horizon, market.last_month + 1))
     return Swept(

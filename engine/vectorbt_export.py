@@ -15,14 +15,15 @@ LOWEST_GROWTH = 1e-12  # vectorbt refuses a price of zero
 
 
 def to_vectorbt(run: Run, model: str, strategy: str, fees: bool = True) -> Any:
-    """Prices are total-return indices, and cash is an asset. Each month's trades are at the close before it."""
+    """Prices are total-return indices and cash is an asset. A month's trades are at the close before it."""
     import vectorbt as vbt
 
     market = run.market
     booked = run.returns[(run.returns["model"] == model) & (run.returns["strategy"] == strategy)]
     if booked.empty:
         raise InputError(
-            f"The run has no {strategy!r} for {model!r}. It has: {', '.join(run.returns['strategy'].unique())}."
+            f"The run has no {strategy!r} for {model!r}. It has:"
+            f" {', '.join(run.returns['strategy'].unique())}."
         )
     months = month_of(booked["month"])
     held = run.positions[(run.positions["model"] == model) & (run.positions["strategy"] == strategy)]
@@ -49,7 +50,7 @@ def to_vectorbt(run: Run, model: str, strategy: str, fees: bool = True) -> Any:
 
 
 def ledger_gap(run: Run, model: str, strategy: str) -> float:
-    """The largest monthly difference from vectorbt in gross return or turnover, and in cost where it is flat."""
+    """The largest monthly gap from vectorbt in gross return or turnover, and in cost where it is flat."""
     portfolio = to_vectorbt(run, model, strategy, fees=False)
     value = portfolio.value()
     traded = (portfolio.asset_flow().abs() * portfolio.close).drop(columns=CASH).sum(axis=1) / value

@@ -128,7 +128,7 @@ def _keys(refitter: Refitter, months: list[int], models: list[str]) -> dict[tupl
         for month in sorted({*market.decision_months, *months}):
             returned = digest(returned, refitter.samples.digest(month))
             known[month] = digest(known.get(month, ""), returned)
-    keys = {}
+    keys: dict[tuple[str, int], str] = {}
     for spec in models:
         bound = refitter.bind_model(spec)
         grid = settings.grid if spec == settings.model else {}

@@ -1,11 +1,13 @@
 """Share independent jobs among threads or a Dask cluster, each job on one BLAS thread."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
+import cloudpickle
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import ThreadpoolController
 
@@ -43,11 +45,15 @@ class Workers:
             )
 
 
-@dataclass
 class _Parcel:
-    """Keeps Dask from looking inside what it scatters."""
+    """Packed here, where plugins from files are pickled by value, and opened once on each worker."""
 
-    content: Any
+    def __init__(self, content: Any) -> None:
+        self._packed = cloudpickle.dumps(content)
+
+    @cached_property
+    def content(self) -> Any:
+        return pickle.loads(self._packed)
 
 
 def _work(work: Callable[[Any, Any], Any], shared: Any, item: Any) -> Any:

@@ -39,11 +39,11 @@ class Analysis:
             run.market.cash_returns[month_of(self.months) - run.market.first_month], self.months
         )
         self.invested_months = (self.figures["names"] > 0).sum()
-        # A month in cash for want of a forecast says nothing about skill, and would only narrow the intervals.
+        # A month with no forecast says nothing about skill, and would only narrow the intervals.
         self.tested = self.months.isin(run.forecasts["month"].unique()) | (run.settings.between == "hold")
 
     def excess(self, figures: Any, cost_bps: float | None = None) -> np.ndarray:
-        """Net returns above cash in the tested months; the cost of leaving the market goes to the month before."""
+        """Net returns above cash in the tested months. The cost of an exit goes to the month before."""
         net = np.asarray(net_returns(figures, cost_bps)).reshape(len(self.months), -1)
         return np.add.reduceat(net - self.cash.to_numpy()[:, None], np.flatnonzero(self.tested))
 

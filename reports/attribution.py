@@ -17,7 +17,7 @@ HIGHEST_COST_BPS = 1000
 
 
 def attribution(analysis: Analysis) -> pd.DataFrame:
-    """A row for each strategy that invested. Timing, selection and costs add up to its mean gain over all-banks."""
+    """By strategy that invested. Timing, selection and costs add up to its mean gain over all-banks."""
     figures, months = analysis.figures, analysis.tested.sum()
     sector = figures["gross"][ALL_BANKS] - analysis.cash
     random_ranks, factors = _random_ranks(analysis), _factors(analysis)
@@ -92,7 +92,7 @@ def _random_ranks(analysis: Analysis) -> dict[str, float]:
     )
     lead: dict[str, np.ndarray] = {}
     weights, returns = positions["weight"].to_numpy(), positions["return"].to_numpy()
-    drawn_for, drawn = None, np.empty(0)
+    drawn_for, drawn = None, np.empty((0, 0))
     for (month, strategy), rows in sorted(
         positions.groupby([month_of(positions["month"]), "strategy"]).indices.items()
     ):
@@ -137,10 +137,10 @@ def attribution_section(analysis: Analysis, table: pd.DataFrame) -> Section:
         Table(
             table.set_axis(headings, axis=1), formats, "Mean monthly gain over all-banks, and three checks"
         ),
-        "Timing is the gain from being in or out of the sector, and selection from which assets were held. "
-        f"Each of {RANDOM_PORTFOLIOS} random portfolios gives the strategy's weights to other assets of the same month. "
-        "The break-even cost is where alpha reaches zero; there is none if it starts below, "
-        f"or is still above at {HIGHEST_COST_BPS:,} bps. "
+        "Timing is the gain from being in or out of the sector, and selection from which assets were held."
+        f" Each of {RANDOM_PORTFOLIOS} random portfolios gives the strategy's weights to other assets of the"
+        " same month. The break-even cost is where alpha reaches zero; there is none if it starts below, or"
+        f" is still above at {HIGHEST_COST_BPS:,} bps. "
         + (
             f"Factor alpha is monthly, on {', '.join(factors.columns)}, with Newey-West errors."
             if factors is not None
@@ -162,6 +162,9 @@ def attribution_section(analysis: Analysis, table: pd.DataFrame) -> Section:
             {"Weight": ".1%", "Return": "+.1%", "Gain": "+.2%"},
             "The positions that moved the result most",
         ),
-        "Gain is the position's weight times its return beyond all-banks' that month. Check these prices first.",
+        (
+            "Gain is the position's weight times its return beyond all-banks' that month. Check these prices"
+            " first."
+        ),
     ]
     return Section(title, blocks)

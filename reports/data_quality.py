@@ -18,8 +18,9 @@ def coverage_sentence(analysis: Analysis) -> str:
     no_accounts = (run.decisions["no_accounts_share"] * assets).sum() / assets.sum()
     unused = run.coverage.groupby("feature", sort=False)["used"].any()
     text = (
-        f"{len(assets)} decisions, {assets.min()} to {assets.max()} assets each. {no_accounts:.0%} of forecast rows have no "
-        f"accounts, and {run.decisions['imputed_share'].mean():.0%} of inputs were imputed."
+        f"{len(assets)} decisions, {assets.min()} to {assets.max()} assets each. {no_accounts:.0%} of"
+        f" forecast rows have no accounts, and {run.decisions['imputed_share'].mean():.0%} of inputs were"
+        " imputed."
     )
     return text + f" Never used, for want of data: {', '.join(unused.index[~unused])}." * (not unused.all())
 
@@ -58,8 +59,11 @@ def delistings_section(analysis: Analysis) -> Section:
         missing=events["missing"].map({True: "no return", False: "delisting return"})
     ).reset_index()
     blocks: list[Block] = [
-        f"Of the assets held, {len(events) - events['missing'].sum()} earned a delisting return, and {events['missing'].sum()} had no "
-        f"return in their month and were given {run.settings.missing_return:.0%}.",
+        (
+            f"Of the assets held, {len(events) - events['missing'].sum()} earned a delisting return, and"
+            f" {events['missing'].sum()} had no return in their month and were given"
+            f" {run.settings.missing_return:.0%}."
+        ),
         Folded(
             "Each case",
             [
@@ -77,8 +81,9 @@ def delistings_section(analysis: Analysis) -> Section:
         net = analysis.net[[name for name in analysis.portfolios if name in exposed]]
         versions = {
             "As run": net,
-            f"At {STRESS_RETURN:.0%}": net
-            + exposed[net.columns] * (STRESS_RETURN - run.settings.missing_return),
+            f"At {STRESS_RETURN:.0%}": (
+                net + exposed[net.columns] * (STRESS_RETURN - run.settings.missing_return)
+            ),
         }
         table = pd.DataFrame({name: annual_return(returns) for name, returns in versions.items()})
         caption = f"Return a year if each missing return had been {STRESS_RETURN:.0%}"

@@ -46,8 +46,8 @@ def explain(
         f"Exact tree SHAP of all {len(values):,} forecasts"
         if exact
         else (
-            f"Kernel SHAP of {len(values):,} forecasts ({shap_values.SAMPLED_ROWS} drawn at each decision, and "
-            f"{focus['asset']}'s) against {shap_values.BACKGROUND_ROWS} training rows"
+            f"Kernel SHAP of {len(values):,} forecasts ({shap_values.SAMPLED_ROWS} drawn at each decision,"
+            f" and {focus['asset']}'s) against {shap_values.BACKGROUND_ROWS} training rows"
         )
     )
     effects = pd.DataFrame({decision: part.bigrams for decision, part in parts.items()})
@@ -100,8 +100,9 @@ def _explain_decision(refitter: Refitter, job: tuple[int, pd.Series, str]) -> tu
         SAME_FORECAST, refitter.tolerance
     ):
         raise InputError(
-            f"Refitting {month_end(month):%Y-%m-%d} gives other forecasts than the run holds, so an explanation would be of "
-            "another model. The code, a plugin or a library has changed; run again, then explain."
+            f"Refitting {month_end(month):%Y-%m-%d} gives other forecasts than the run holds, so an"
+            " explanation would be of another model. The code, a plugin or a library has changed; run again,"
+            " then explain."
         )
     shap = shap_values.decision_shap(fitted, sample, stored.index == focus)
     index = pd.MultiIndex.from_product([[month_end(month)], stored.index[shap.rows]], names=KEYS)

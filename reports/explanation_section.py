@@ -1,5 +1,7 @@
 """The report's pictures of SHAP and LIME."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,10 @@ def explanation_section(explanation: Explanation, has_skill: bool) -> Section:
         _waterfall(explanation),
     ]
     if len(explanation.one_dimension):
-        title = "Importance with the text reduced to one SVD dimension, as in the paper (refitted on a sample of decisions)"
+        title = (
+            "Importance with the text reduced to one SVD dimension, as in the paper (refitted on a sample of"
+            " decisions)"
+        )
         blocks.append(
             charts.bars(
                 title,
@@ -44,7 +49,10 @@ def explanation_brief(explanation: Explanation, has_skill: bool) -> list[Block]:
 def _preamble(explanation: Explanation, has_skill: bool) -> list[Block]:
     method = f"{explanation.about['method'].iloc[0]}, each from the model of its own decision."
     method += f" {TEXT} is all of the text's dimensions together." * (TEXT in explanation.values)
-    noise = "The model has shown no skill out of sample. This is what moved its forecasts, not what moves returns."
+    noise = (
+        "The model has shown no skill out of sample. This is what moved its forecasts, not what moves"
+        " returns."
+    )
     return [method] if has_skill else [Callout("This explanation describes noise", noise, "warning"), method]
 
 
@@ -77,7 +85,9 @@ def _beeswarm(explanation: Explanation, features: list[str]) -> charts.Chart:
         "marker": marker,
         "hoverinfo": "x",
     }
-    layout = charts.axes("effect on the forecast", x_format=".1%") | {"height": 120 + 30 * len(features)}
+    layout: dict[str, Any] = charts.axes("effect on the forecast", x_format=".1%") | {
+        "height": 120 + 30 * len(features)
+    }
     layout["yaxis"] |= {
         "tickvals": list(range(len(features))),
         "ticktext": features,
@@ -102,7 +112,7 @@ def _waterfall(explanation: Explanation) -> charts.Chart:
         "totals": {"marker": {"color": "#8b949e"}},
         "connector": {"line": {"color": "#b4bcc4", "width": 1}},
     }
-    layout = charts.axes(x_format=".2%") | {"height": 140 + 24 * len(steps)}
+    layout: dict[str, Any] = charts.axes(x_format=".2%") | {"height": 140 + 24 * len(steps)}
     layout["yaxis"]["autorange"] = "reversed"
     return charts.Chart(
         f"How {about['asset']}'s forecast of {ends['forecast']:+.2%} for {about['month']:%B %Y} came about",

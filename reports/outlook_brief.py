@@ -20,13 +20,17 @@ def outlook_brief(outlook: Outlook) -> list[Block]:
     )
     blocks += [
         f"Highest of {len(outlook.forecasts)} forecasts: {highest}.",
-        f"Decision of {outlook.decision:%Y-%m-%d}: trade at the close of {outlook.trade_on:%Y-%m-%d}, and hold for {outlook.month:%B %Y}.",
+        (
+            f"Decision of {outlook.decision:%Y-%m-%d}: trade at the close of {outlook.trade_on:%Y-%m-%d}, and"
+            f" hold for {outlook.month:%B %Y}."
+        ),
     ]
     if outlook.provisional:
         blocks.append(
             Callout(
                 "PROVISIONAL",
-                f"These weights can change until the returns of {outlook.decision:%B %Y} are complete and in the data.",
+                f"These weights can change until the returns of {outlook.decision:%B %Y} are complete and in"
+                " the data.",
                 "warning",
             )
         )

@@ -81,7 +81,7 @@ def show(value: Any, spec: Format | None = None) -> str:
 
 def caveats(provenance: Provenance) -> list[str]:
     """What must head every report on this data."""
-    simulated = "SIMULATED DATA. Banks, returns and texts are made up, and any signal was planted."
+    simulated = "SIMULATED DATA. Firms, returns and texts are made up, and any signal was planted."
     survivors = (
         "SURVIVORS ONLY. Firms that failed or merged are missing from this data, which flatters every return."
     )

@@ -1,5 +1,7 @@
 """What the portfolios earned and held."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -50,7 +52,7 @@ def performance_table(table: pd.DataFrame) -> Table:
 def performance_section(analysis: Analysis, table: pd.DataFrame) -> Section:
     shown = [name for name in dict.fromkeys(analysis.own + analysis.on_ols) if analysis.invested_months[name]]
     net = analysis.net[shown + analysis.benchmarks]
-    style = {
+    style: dict[str, Any] = {
         "grey": analysis.benchmarks,
         "dashed": [name for name in analysis.on_ols if name not in analysis.own],
     }
@@ -58,9 +60,12 @@ def performance_section(analysis: Analysis, table: pd.DataFrame) -> Section:
     return Section(
         "Performance",
         [
-            f"After costs, over all {len(net)} calendar months from {net.index[0]:%B %Y} to {net.index[-1]:%B %Y}. Sharpe and "
-            "Sortino ratios use returns above cash. All-banks holds every forecast asset in the months that the "
-            "strategies can trade; always-invested holds the universe in every month.",
+            (
+                f"After costs, over all {len(net)} calendar months from {net.index[0]:%B %Y} to"
+                f" {net.index[-1]:%B %Y}. Sharpe and Sortino ratios use returns above cash. All-banks holds"
+                " every forecast asset in the months that the strategies can trade; always-invested holds"
+                " the universe in every month."
+            ),
             charts.lines("Growth of 1", growth(net), y_format=".2f", **style),
             charts.lines("Drawdown", drawdown(net), y_format=".0%", **style),
             performance_table(table),
@@ -89,8 +94,11 @@ def holdings_section(analysis: Analysis) -> Section:
         "Picks",
         [
             charts.bars("Mean return of a pick, before costs (the paper's chart)", picks, y_format=".1%"),
-            "As in the paper, this averages over picked asset-months, so a month with many picks counts for more and "
-            "one bar can rest on a single pick. It is not a return that a portfolio earns. A missing bar had no picks.",
+            (
+                "As in the paper, this averages over picked asset-months, so a month with many picks counts"
+                " for more and one bar can rest on a single pick. It is not a return that a portfolio earns."
+                " A missing bar had no picks."
+            ),
             charts.bars("Names held", analysis.figures["names"][shown]),
             charts.bars(
                 "Turnover: value bought and sold", analysis.figures["turnover"][shown], y_format=".0%"

@@ -1,6 +1,12 @@
 """The one adapter to quantstats, which assumes daily data and guesses whether a series holds prices."""
 
+import sys
+from functools import cache
+from importlib import import_module, metadata
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +14,7 @@ import pandas as pd
 from fedspeak.data.files import replacing
 
 MONTHS = 12
+PRIVATE_NAME = "_fedspeak_quantstats"
 
 
 def growth(returns: pd.DataFrame) -> pd.DataFrame:
@@ -27,8 +34,7 @@ def drawdown(returns: pd.DataFrame) -> pd.DataFrame:
 
 def ratios(returns: pd.DataFrame, cash: pd.Series) -> pd.DataFrame:
     """A row for each column of `returns`, which must hold every calendar month."""
-    from quantstats import stats
-
+    stats = _quantstats_stats()
     # quantstats takes a series with no losses and a value above 1 for prices; these ratios survive scaling.
     scale = 2 * max(1.0, float(returns.abs().max().max()))
     excess = returns.sub(cash, axis=0) / scale
@@ -40,6 +46,15 @@ def ratios(returns: pd.DataFrame, cash: pd.Series) -> pd.DataFrame:
         "max_drawdown": drawdown(returns).min(),
     }
     return pd.DataFrame(table).replace([np.inf, -np.inf], np.nan)
+
+
+@cache
+def _quantstats_stats() -> Any:
+    """`quantstats.stats` under a private name, which skips the package's import of its plotting libraries."""
+    spec = ModuleSpec(PRIVATE_NAME, None, is_package=True)
+    spec.submodule_search_locations = [str(metadata.distribution("quantstats").locate_file("quantstats"))]
+    sys.modules[PRIVATE_NAME] = module_from_spec(spec)
+    return import_module(f"{PRIVATE_NAME}.stats")
 
 
 def write_quantstats_sheet(

@@ -55,9 +55,9 @@ def skill(analysis: Analysis) -> pd.DataFrame:
         ranked = hac_intercept(rank_correlations(rows))
         tests = {
             "clark_west_t": hac_intercept((2 * surprise * tilt).groupby(rows["month"]).mean()).t,
-            "diebold_mariano_t": hac_intercept(
-                (ols_loss - (surprise - tilt) ** 2).groupby(rows["month"]).mean()
-            ).t,
+            "diebold_mariano_t": (
+                hac_intercept((ols_loss - (surprise - tilt) ** 2).groupby(rows["month"]).mean()).t
+            ),
             "rank_correlation": ranked.value,
             "rank_correlation_t": ranked.t,
             "rank_correlation_large": rank_correlations(rows[rows["market_cap"] > LARGE_VALUE]).mean(),
@@ -81,9 +81,12 @@ def skill_table(table: pd.DataFrame) -> Table:
 def skill_section(analysis: Analysis, table: pd.DataFrame) -> Section:
     rows = analysis.scored[analysis.scored["model"] == analysis.model]
     blocks: list[Block] = [
-        f"{len(rows):,} forecasts in {rows['month'].nunique()} months have a known outcome. R² above zero means smaller "
-        "errors than the training rows' mean return would have made. Clark-West tests each model against that mean, and "
-        "Diebold-Mariano against OLS; both use monthly losses, and t above 2 favours the model.",
+        (
+            f"{len(rows):,} forecasts in {rows['month'].nunique()} months have a known outcome. R² above zero"
+            " means smaller errors than the training rows' mean return would have made. Clark-West tests"
+            " each model against that mean, and Diebold-Mariano against OLS; both use monthly losses, and t"
+            " above 2 favours the model."
+        ),
         skill_table(table),
         charts.lines(
             "Mean forecast and mean outcome by month",
@@ -110,7 +113,8 @@ def skill_section(analysis: Analysis, table: pd.DataFrame) -> Section:
                 y_format=".2f",
             ),
             charts.bars(
-                f"Mean monthly return by fifth of the forecast: highest less lowest {show(spread.value, '+.2%')}, t {show(spread.t, '+.1f')}",
+                "Mean monthly return by fifth of the forecast: highest less lowest"
+                f" {show(spread.value, '+.2%')}, t {show(spread.t, '+.1f')}",
                 means.mean().to_frame(analysis.model),
                 x_title="1 is the lowest forecast",
                 y_format=".2%",

@@ -54,7 +54,7 @@ class Sweep:
 
 
 def deflated_sharpe(active: np.ndarray) -> np.ndarray:
-    """For each column, the probability that its Sharpe ratio beats the best that this many tries find by luck.
+    """For each column, the probability that its Sharpe ratio beats the luckiest of this many tries.
 
     Bailey and López de Prado (2014), with the tries' spread taken to be at least that of pure noise.
     """
@@ -184,16 +184,18 @@ def _verdict_section(
         [
             Callout(
                 f"The best of {len(table):,} variants, {top['strategy']}: {HEADLINES[top['verdict']]}",
-                f"Its alpha is {top['alpha']:+.2%} a month ({top['low']:+.2%} to {top['high']:+.2%}, allowing for every variant). "
-                f"The SPA test's p-value for 'no variant has an edge' is {p_value:.3f}. The deflated Sharpe ratio of its "
-                f"return beyond all-banks' is {top['deflated_sharpe']:.2f}; luck gives 0.5, and 0.95 is significant.",
+                f"Its alpha is {top['alpha']:+.2%} a month ({top['low']:+.2%} to {top['high']:+.2%}, allowing"
+                f" for every variant). The SPA test's p-value for 'no variant has an edge' is {p_value:.3f}."
+                f" The deflated Sharpe ratio of its return beyond all-banks' is {top['deflated_sharpe']:.2f};"
+                " luck gives 0.5, and 0.95 is significant.",
                 TONES.get(top["verdict"], "plain"),
             ),
             Callout(
                 f"Chosen from the past alone: {HEADLINES[own['verdict']]}",
-                f"Holding all-banks for {MONTHS_BEFORE_CHOOSING} months, then at each decision the variant with the best net return so far, "
-                f"gave an alpha of {show(own['alpha'], '+.2%')} a month ({show(own['low'], '+.2%')} to {show(own['high'], '+.2%')}) at "
-                f"{own['cost_bps']:g} bps. This is what you could have earned.",
+                f"Holding all-banks for {MONTHS_BEFORE_CHOOSING} months, then at each decision the variant"
+                f" with the best net return so far, gave an alpha of {show(own['alpha'], '+.2%')} a month"
+                f" ({show(own['low'], '+.2%')} to {show(own['high'], '+.2%')}) at {own['cost_bps']:g} bps."
+                " This is what you could have earned.",
                 TONES.get(own["verdict"], "plain"),
             ),
             Table(

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from fedspeak.data.calls.market import CallMarket
 from fedspeak.data.files import write_text
 from fedspeak.data.findings import Finding, find_problems
 from fedspeak.engine.backtest import Run
@@ -52,8 +51,7 @@ class TearSheet:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        market = self.run.market
-        return find_problems(market.monthly_study if isinstance(market, CallMarket) else market.study)
+        return find_problems(self.run.market.monthly_study)
 
     @property
     def has_skill(self) -> bool:
@@ -67,7 +65,10 @@ class TearSheet:
             if settings.cost_tiers or settings.asset_costs
             else f"costs of {settings.cost_bps:g} bps"
         )
-        return f"Model {settings.model} on {','.join(settings.features)}, walk-forward at horizon {settings.horizon}, {costs}"
+        return (
+            f"Model {settings.model} on {','.join(settings.features)}, walk-forward at horizon"
+            f" {settings.horizon}, {costs}"
+        )
 
     def sections(self, explanation: Explanation | None) -> list[Section]:
         analysis = self.analysis
@@ -142,21 +143,23 @@ class TearSheet:
     def _method_section(self) -> Section:
         settings = self.run.settings
         blocks: list[Block] = [
-            "At each decision the features and the model were refitted on what was known at that month's last close. "
-            "The audit command tests this on your own data and plugins."
+            "At each decision the features and the model were refitted on what was known at that month's last"
+            " close. The audit command tests this on your own data and plugins."
         ]
         if parse_spec(settings.model).name in PAPER_MODELS:
             blocks.append(
-                "The model's default settings are the FOMC paper's (Katsafados and others, 2024). It chose them on 2011 to "
-                "2023, so on real data they have seen years that this run tests on."
+                "The model's default settings are the FOMC paper's (Katsafados and others, 2024). It chose"
+                " them on 2011 to 2023, so on real data they have seen years that this run tests on."
             )
         shown = {name: value for name, value in settings.model_dump().items() if value not in ((), {}, None)}
         values = [
-            f"{len(value)} entries"
-            if name in ("lexicon", "benchmark", "asset_costs")
-            else ", ".join(value)
-            if isinstance(value, tuple)
-            else str(value)
+            (
+                f"{len(value)} entries"
+                if name in ("lexicon", "benchmark", "asset_costs")
+                else ", ".join(value)
+                if isinstance(value, tuple)
+                else str(value)
+            )
             for name, value in shown.items()
         ]
         blocks.append(Table(pd.DataFrame({"Setting": list(shown), "Value": values})))

@@ -68,19 +68,23 @@ def in_words(row: pd.Series) -> Callout:
         text = f"In all {months} invested months it held what all-banks held."
     else:
         text = (
-            f"Its alpha is {row['alpha']:+.2%} a month ({CONFIDENCE:.0%} interval {row['low']:+.2%} to {row['high']:+.2%}), "
-            f"from {months} invested months. This history could have detected an edge of about {row['detectable']:.2%} a month."
+            f"Its alpha is {row['alpha']:+.2%} a month ({CONFIDENCE:.0%} interval {row['low']:+.2%} to"
+            f" {row['high']:+.2%}), from {months} invested months. This history could have detected an edge"
+            f" of about {row['detectable']:.2%} a month."
         )
     if row["verdict"] == FRAGILE:
         text += (
-            f" Without its {LUCKY_POSITIONS} best positions the alpha is {row['alpha_without_best']:+.2%} and could be "
-            "luck, so check those prices."
+            f" Without its {LUCKY_POSITIONS} best positions the alpha is {row['alpha_without_best']:+.2%} and"
+            " could be luck, so check those prices."
         )
     if row["ols_verdict"] != NO_VERDICT:
         outcome = {EDGE: "It beats", WORSE: "It trails"}.get(
             row["ols_verdict"], "It cannot be told apart from"
         )
-        text += f" {outcome} the same rule on OLS: {row['ols_alpha']:+.2%} ({row['ols_low']:+.2%} to {row['ols_high']:+.2%})."
+        text += (
+            f" {outcome} the same rule on OLS: {row['ols_alpha']:+.2%} ({row['ols_low']:+.2%} to"
+            f" {row['ols_high']:+.2%})."
+        )
     return Callout(title, text, TONES.get(row["verdict"], "plain"))
 
 
@@ -106,9 +110,10 @@ def verdict_section(analysis: Analysis, table: pd.DataFrame) -> Section:
             Table(shown[list(columns)].rename(columns=columns), formats, "At low and high trading costs")
         )
     blocks.append(
-        f"An edge means alpha against all-banks, not more exposure to the sector. The sample is {analysis.tested.sum()} "
-        "months, however many assets each holds. The intervals allow for all of this run's strategies together, but not "
-        f"for other runs that you tried. {analysis.run.decisions['imputed_share'].mean():.0%} of the inputs to these "
-        "forecasts, text aside, were missing and imputed."
+        "An edge means alpha against all-banks, not more exposure to the sector. The sample is"
+        f" {analysis.tested.sum()} months, however many assets each holds. The intervals allow for all of"
+        " this run's strategies together, but not for other runs that you tried."
+        f" {analysis.run.decisions['imputed_share'].mean():.0%} of the inputs to these forecasts, text aside,"
+        " were missing and imputed."
     )
     return Section("Verdict", blocks)

@@ -26,7 +26,7 @@ class Cleaner:
         standardise: np.ndarray | bool = True,
         repeats: np.ndarray | None = None,
     ) -> "Cleaner":
-        """The flags are for all columns or one each. `repeats` is how many sample rows each row stands for."""
+        """Flags are for all columns or one each. `repeats` is how many samples each row stands for."""
         columns = values.shape[1]
         missing = np.isnan(values)
         covered = (

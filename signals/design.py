@@ -30,7 +30,7 @@ class Design:
         return np.hstack([self.rows, self.events[self.event_of_row]])
 
     def distinct_rows(self, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-        """The joined matrix, but one row an event if there are no row features; and each sample's row in it."""
+        """The joined matrix (a row an event, if there are no row features), and each sample's row in it."""
         if self.rows.shape[1]:
             return np.ascontiguousarray(self.joined(), dtype), np.arange(len(self))
         return np.ascontiguousarray(self.events, dtype), self.event_of_row

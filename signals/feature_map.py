@@ -30,12 +30,12 @@ class FeatureMap:
         self.learned_names = {name for _, name in learned}
         if not self.names:
             raise InputError(
-                f"No feature varies and is present in {MIN_COVERAGE:.0%} of the training rows. Add the tables that "
-                "these features need (fundamentals, market_cap, rates), or use --features price."
+                f"No feature varies and is present in {MIN_COVERAGE:.0%} of the training rows. Add the tables"
+                " that these features need (fundamentals, market_cap, rates), or use --features price."
             )
 
     def transform(self, sample: Sample, ranked: bool = False, reads: str | None = None) -> Design:
-        """With `ranked`, row features are within-month ranks. `reads` names the group that gives the sequences."""
+        """With `ranked`, row features are within-month ranks. The group `reads` gives the sequences."""
         raw = sample.raw
         events = self._training_events if sample is self._training else self._event_features(sample)[0]
         rows, names = self._rows.transform(raw.rows), self.names

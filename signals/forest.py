@@ -90,7 +90,7 @@ def _bin(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, position, counts = np.unique(column, return_inverse=True, return_counts=True)
         code = np.arange(len(values))
         if len(values) > BINS:
-            # A much repeated value, such as an imputed median, takes one bin and leaves the rest to the others.
+            # A much repeated value, such as an imputed median, takes only one bin.
             counts = np.minimum(counts, max(1, len(values) // BINS))
             code = (np.cumsum(counts) - counts) * BINS // counts.sum()
         codes[feature] = code[position]

@@ -8,8 +8,10 @@ Nodes are stored depth first: a node's left child follows it, and `right` is 0 i
 """
 
 import numpy as np
-from numba import njit, uint32, uint64
+from numba import int64, uint32, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
+
+from fedspeak.signals.compiling import compiled
 
 BINS = 256
 # A tally packs two counts, so that one addition serves both: distinct rows above, bootstrap weight below.
@@ -22,9 +24,7 @@ NODE = np.dtype(
     [("feature", "i4"), ("right", "i4"), ("threshold", "f8"), ("value", "f8"), ("cover", "f8")], align=True
 )
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-# Without the runtime's reference counting, passing arrays to a helper costs nothing.
-helper = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)
+kernel, helper = compiled(), compiled(_nrt=False, forceinline=True)
 
 
 @helper
@@ -33,7 +33,7 @@ def _draw(state: np.ndarray, below: int) -> int:
     state[0] += uint64(0x9E3779B97F4A7C15)
     bits = (state[0] ^ (state[0] >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return np.int64(((bits >> uint64(32)) * uint64(below)) >> uint64(32))
+    return int64(((bits >> uint64(32)) * uint64(below)) >> uint64(32))
 
 
 @helper
@@ -71,7 +71,7 @@ def _mark_occupied(histogram: tuple) -> None:
 
 @helper
 def _best_cut(histogram: tuple, tally: int, total: float, min_leaf: int) -> tuple[float, int, int, bool]:
-    """The gain and the bins either side of the best cut, and whether the feature varies. Empties the histogram."""
+    """The best cut's gain, the bins either side, and whether the feature varies. Empties the histogram."""
     tallies, totals, occupied = histogram
     weight = float(tally & WEIGHT)
     mean = total / weight
@@ -82,7 +82,7 @@ def _best_cut(histogram: tuple, tally: int, total: float, min_leaf: int) -> tupl
         bits = occupied[word]
         occupied[word] = 0
         while bits:
-            code = uint32(word * 64 + np.int64(trailing_zeros(bits)))
+            code = uint32(word * 64 + int64(trailing_zeros(bits)))  # type: ignore[call-arg]
             bits &= bits - uint64(1)
             left_weight = float(left_tally & WEIGHT)
             surplus = left_total - mean * left_weight
@@ -93,7 +93,7 @@ def _best_cut(histogram: tuple, tally: int, total: float, min_leaf: int) -> tupl
             left_tally += tallies[code]
             left_total += totals[code]
             tallies[code], totals[code] = 0, 0.0
-            previous = np.int64(code)
+            previous = int64(code)
             seen += 1
     return best, cut // BINS, cut % BINS, seen > 1
 
@@ -128,7 +128,7 @@ def _sample(
     for group in range(len(group_starts) - 1):
         start, tally, total = kept, 0, 0.0
         for row in range(uint32(group_starts[group]), uint32(group_starts[group + 1])):
-            drawn = np.int64(row_tallies[row] > 0)
+            drawn = int64(row_tallies[row] > 0)
             row_totals[row] = row_tallies[row] * y[row]
             row_tallies[row] += drawn * ONE_ROW
             tally += row_tallies[row]
@@ -154,7 +154,7 @@ def _split_rows(segment: np.void, codes: np.ndarray, cut: int, sample: tuple) ->
         middle += uint64(goes_left)
         tally += row_tallies[row] * goes_left
         total += row_totals[row] * goes_left
-    return np.int64(middle), tally, total
+    return int64(middle), tally, total
 
 
 @helper
@@ -232,9 +232,9 @@ def _grow_tree(
             if feature < n_row_features:
                 middle, left_tally, left_total = _split_rows(segment, row_codes[feature], below, sample)
             elif group_codes[feature - n_row_features, group] <= below:
-                middle, left_tally, left_total = np.int64(stop), tally, total
+                middle, left_tally, left_total = int64(stop), tally, total
             else:
-                middle, left_tally, left_total = np.int64(start), 0, 0.0
+                middle, left_tally, left_total = int64(start), 0, 0.0
             _set(left_segments[n_left], group, start, middle, left_tally, left_total)
             _set(segments[right_stop], group, middle, stop, tally - left_tally, total - left_total)
             n_left += middle > start

@@ -58,7 +58,8 @@ class mnir(_Learned):
 
         if not isinstance(view, CallAsOf):
             raise InputError(
-                "mnir: learns from firms' reactions to their own calls, which conferences lack. Use tone or text."
+                "mnir: learns from firms' reactions to their own calls, which conferences lack. Use tone or"
+                " text."
             )
         reactions = view.call_facts["REACTION"].loc[[document.call for document in documents]]
         return _by_decision(

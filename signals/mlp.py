@@ -7,9 +7,9 @@ batch is reduced to its distinct events, which leaves its gradient unchanged.
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from sklearn.utils import check_random_state
 
+from fedspeak.signals.compiling import compiled
 from fedspeak.signals.design import Design
 from fedspeak.signals.estimator import DesignRegressor
 
@@ -111,7 +111,7 @@ def _backward(layers: Layers, inputs: list[np.ndarray], errors: np.ndarray, grad
             errors = _pass_back(np.dot(errors, layers[depth][0].T), inputs[depth], gradients[depth - 1][1])
 
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled()
 
 
 @kernel

@@ -31,8 +31,8 @@ class SVR(DesignRegressor):
     def fit_design(self, design: Design, y: np.ndarray) -> None:
         if len(y) > MAX_ROWS:
             raise InputError(
-                f"svr: {len(y):,} training rows are over its limit of {MAX_ROWS:,}, because its cost grows with "
-                "their square. Use --window or --min-market-cap, or another model."
+                f"svr: {len(y):,} training rows are over its limit of {MAX_ROWS:,}, because its cost grows"
+                " with their square. Use --window or --min-market-cap, or another model."
             )
         errors = np.abs(y - np.median(y))
         working = errors >= min(NEAR_THE_EDGE * self.epsilon, np.quantile(errors, 0.9))

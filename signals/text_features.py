@@ -12,6 +12,7 @@ from scipy import sparse
 from fedspeak.data.asof import AsOf
 from fedspeak.data.errors import InputError
 from fedspeak.data.plugin_marks import feature_group
+from fedspeak.signals import word_sequences
 from fedspeak.signals.groups import Encoder, Prepared
 from fedspeak.signals.words import bigrams, frequency_matrix, raw_tokens, vocabulary_of, words_of
 
@@ -74,7 +75,8 @@ def tone(view: AsOf, parts: Sequence[str], lexicon: Mapping[str, Sequence[str]])
     for spoken in view.texts(parts):
         words = [token.lower() for token in raw_tokens(spoken)]
         # A two-word term counts whether or not stop words stand between its words.
-        counts = Counter(words + bigrams(words)) | Counter(bigrams(words_of(spoken)))
+        kept = word_sequences.prepare(spoken)
+        counts = Counter(words + bigrams(words)) | Counter(bigrams(kept.words[at] for at in kept.order))
         hits = {name: sum(counts[term] for term in terms) for name, terms in lexicon.items()}
         shares.append(
             {f"TONE_{name}": count / len(words) if words else np.nan for name, count in hits.items()}

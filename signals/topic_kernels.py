@@ -1,9 +1,10 @@
 """The inner loops of LDA and NMF over sparse rows. A row's result never depends on the other rows."""
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+from fedspeak.signals.compiling import compiled
+
+kernel = compiled(fastmath=True)
 
 
 @kernel

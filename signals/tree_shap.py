@@ -9,8 +9,8 @@ down and the leaves' sum back up, at a few Gauss-Legendre points and for many ro
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from fedspeak.signals.compiling import compiled
 from fedspeak.signals.design import Design
 from fedspeak.signals.forest import Forest
 
@@ -19,7 +19,7 @@ ADDITIVITY = 2e-6  # relative to the largest leaf; a single tree in float32 need
 # n points are exact for paths with up to 2n distinct features, and very close beyond.
 POINTS = (8, 16, 48)
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=True, _nrt=False)
+kernel = compiled(fastmath=True, _nrt=False)
 
 
 def forest_shap(forest: Forest, design: Design) -> tuple[np.ndarray, float]:

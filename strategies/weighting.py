@@ -14,7 +14,7 @@ def weigh(picks: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
 
 
 def cap(weights: np.ndarray, limit: float) -> np.ndarray:
-    """Spread what is over `limit` across the rest of its side, in proportion; what cannot fit stays in cash."""
+    """Spread what is over `limit` across the rest of its side, in proportion. The remainder is cash."""
     if (weights < 0).any():
         return cap(weights.clip(min=0), limit) - cap((-weights).clip(min=0), limit)
     while (weights > limit).any():

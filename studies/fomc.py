@@ -78,7 +78,7 @@ def replicate_fomc(
         model: "" if (bound := financial.bind_model(model)).built_in else plugin_digest(bound.target)
         for model in models
     }
-    if not financial.forecast_months():
+    if not financial.forecast_months:
         raise too_short(financial)
     steps = Steps(out, "fomc", study.tables().values(), (seed, require))
     cells = [
@@ -133,7 +133,7 @@ def replicate_fomc(
 def _walk_forward(
     refitter: Refitter, models: list[str], cache: Cache, workers: Workers
 ) -> dict[str, pd.DataFrame]:
-    if not (months := refitter.forecast_months()):
+    if not (months := refitter.forecast_months):
         raise too_short(refitter)
     made = walk_forward(refitter, months, models, cache, workers)
     return dict(

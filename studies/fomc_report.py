@@ -70,12 +70,17 @@ def _claims(table: pd.DataFrame) -> Section:
     blocks: list[Block] = [
         Callout("Which claims hold on this data", f"{'; '.join(counts) or 'None was tested at horizon 1'}."),
         Table(claims),
-        "Holdout trains on the first 80% of dates and tests on the rest, as the paper describes. Walk-forward refits at "
-        "every conference on the past alone. Shuffled draws 20% of rows at random, so it trains on the very months that "
-        "it tests: all banks in a month share one transcript, and the text tells the model which month it is. Nobody "
-        "could have traded the shuffled figures.",
-        "A claim that holds only when shuffled can be explained by that leak. This does not show what the authors ran: the "
-        "paper says that it split by date, and its data differ from these.",
+        (
+            "Holdout trains on the first 80% of dates and tests on the rest, as the paper describes."
+            " Walk-forward refits at every conference on the past alone. Shuffled draws 20% of rows at"
+            " random, so it trains on the very months that it tests: all banks in a month share one"
+            " transcript, and the text tells the model which month it is. Nobody could have traded the"
+            " shuffled figures."
+        ),
+        (
+            "A claim that holds only when shuffled can be explained by that leak. This does not show what the"
+            " authors ran: the paper says that it split by date, and its data differ from these."
+        ),
     ]
     return Section("Claims", blocks)
 
@@ -104,7 +109,10 @@ def _figures(table: pd.DataFrame) -> Section:
     return Section(
         "Figures 1 to 3",
         [
-            "Mean returns over picked bank-months, before costs, on both feature groups. A missing bar had no picks.",
+            (
+                "Mean returns over picked bank-months, before costs, on both feature groups. A missing bar"
+                " had no picks."
+            ),
             charts.bars("Figure 1: the forest's picks against all banks", returns(1, "rf"), y_format=".0%"),
             charts.bars("Figure 2: the forest's picks against OLS's", versus_ols(1), y_format=".0%"),
             charts.bars("Figure 3: the same at a horizon of three months", versus_ols(3), y_format=".0%"),
@@ -119,8 +127,9 @@ def _figures(table: pd.DataFrame) -> Section:
 
 def _errors(table: pd.DataFrame) -> Section:
     blocks: list[Block] = [
-        "R² is against the training rows' mean. On text alone, holdout and shuffled use raw word frequencies, as the paper "
-        "does, and walk-forward the SVD of a tradable run. Two MSE cells of the paper's Table 7 are ten times their RMSE squared."
+        "R² is against the training rows' mean. On text alone, holdout and shuffled use raw word frequencies,"
+        " as the paper does, and walk-forward the SVD of a tradable run. Two MSE cells of the paper's Table 7"
+        " are ten times their RMSE squared."
     ]
     for number, (horizon, features, *figures) in published.ERRORS.items():
         theirs = pd.DataFrame(dict(zip(["rmse", "mse", "mae"], figures, strict=True))).assign(
@@ -158,8 +167,11 @@ def _variables(variables: pd.DataFrame) -> Section:
     return Section(
         "Tables 1 and 2",
         [
-            f"Ours, with the paper's in brackets, on rows that have the variable (the paper has {published.ROWS:,} of each). "
-            "Winsorised at 1% and 99%. MVE is the log of market value in millions, if market_cap is in dollars.",
+            (
+                "Ours, with the paper's in brackets, on rows that have the variable (the paper has"
+                f" {published.ROWS:,} of each). Winsorised at 1% and 99%. MVE is the log of market value in"
+                " millions, if market_cap is in dollars."
+            ),
             Table(summary, {"Rows": ","}, "Table 1: summary statistics"),
             Table(beside(variables.corr(), published.CORRELATIONS), caption="Table 2: correlations"),
         ],

@@ -1,5 +1,7 @@
 """The command line: each command is a thin call of one public function."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -24,6 +26,10 @@ app.add_typer(replicate, name="replicate")
 
 
 def main() -> None:
+    # Importing the libraries makes millions of lasting objects. Searching them for garbage, again and
+    # again and once more on the way out, would take a fifth of a short command's time.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

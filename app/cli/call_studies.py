@@ -66,11 +66,11 @@ def topics(
 
 
 def _show(table: Any, data: Path, out: Path, note: str) -> None:
-    from fedspeak.data.folder import _read_provenance
+    from fedspeak.data.folder import read_provenance
     from fedspeak.data.study import PROVENANCE_FILE
     from fedspeak.reports.page import caveats
 
-    for caveat in caveats(_read_provenance(data / PROVENANCE_FILE)):
+    for caveat in caveats(read_provenance(data / PROVENANCE_FILE)):
         typer.echo(caveat)
     typer.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
     typer.echo(f"{note}\nReport: {out / 'report.html'}")

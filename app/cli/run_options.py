@@ -1,4 +1,4 @@
-"""The options that `run`, `audit` and `next` share. One left out takes the study file's value or its default."""
+"""The options of `run`, `audit` and `next`. One left out takes the study file's value or its default."""
 
 import inspect
 from collections.abc import Callable

@@ -7,7 +7,7 @@ from typing import Any
 from fedspeak.data.calls.study import CallStudy
 from fedspeak.data.calls.tables import READERS, read_call_input
 from fedspeak.data.errors import InputError
-from fedspeak.data.folder import _read_provenance
+from fedspeak.data.folder import read_provenance
 from fedspeak.data.inputs import find_table
 from fedspeak.data.study import PROVENANCE_FILE, Provenance
 
@@ -29,7 +29,7 @@ def load_calls(data: CallSource, dayfirst: bool | None = None) -> CallStudy:
         where, sources, provenance = "The study", data, Provenance()
     elif (folder := Path(data)).is_dir():
         sources = {name: find_table(folder, name) for name in READERS}
-        where, provenance = str(folder), _read_provenance(folder / PROVENANCE_FILE)
+        where, provenance = str(folder), read_provenance(folder / PROVENANCE_FILE)
     else:
         raise InputError(f"{folder}: is not a folder. Give a study folder; `fedspeak import` builds one.")
     for name, columns in REQUIRED.items():

@@ -31,9 +31,8 @@ class CallMarket(Market):
             )
         if accounts is not None:
             accounts = accounts.reindex(columns=["asset", "period_end", "filed", *ACCOUNT_ITEMS])
-        self.monthly_study = Study(returns, document_table([]), accounts)
-        super().__init__(self.monthly_study, min_market_cap)
-        self.study = study
+        super().__init__(Study(returns, document_table([]), accounts), min_market_cap)
+        self.study, self.event_dates = study, study.calls["date"]
         self.calls = study.calls.assign(
             known_month=first_month_knowing(study.calls["known"]),
             column=self.assets.get_indexer(study.calls["asset"]),
@@ -99,7 +98,7 @@ class CallAsOf(AsOf):
 
     @property
     def call_facts(self) -> pd.DataFrame:
-        """For every known call: SUE, earlier CAR and volatility, and its REACTION; NaN until each is known."""
+        """For every known call: SUE, earlier CAR, volatility and REACTION; NaN until each is known."""
         calls, close = len(self._known_calls()), last_close(self._month)
         facts = {
             name: fact["value"].where(fact["known"] <= close) for name, fact in self._market.facts.items()

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,13 @@ CLOCK_IN_DATE = r"(?i)[t ]\s*(\d{1,2}:\d\d.*)$"
 STATED_ZONE = r"(?i)\d:\d\d.*(?:Z|UTC|GMT|[+-]\d\d:?\d\d)$"
 
 
-def open_table(kind: str, source: Source, dayfirst: bool | None = None) -> Table:
+def open_table(
+    kind: str, source: Source, dayfirst: bool | None = None, mapping: Mapping[str, str] | None = None
+) -> Table:
     # A transcript on one line can be longer than the csv module allows a cell to be.
     csv.field_size_limit(max(csv.field_size_limit(), HEAD_CHARACTERS))
     wanted = {spelling: spelling for spellings in SPELLINGS.values() for spelling in spellings}
-    return read_table(source, kind, dayfirst=dayfirst, mapping=wanted)
+    return read_table(source, kind, dayfirst=dayfirst, mapping=wanted | dict(mapping or {}))
 
 
 def read_call_input(kind: str, source: Source, dayfirst: bool | None = None) -> pd.DataFrame:
@@ -46,6 +48,8 @@ def read_call_input(kind: str, source: Source, dayfirst: bool | None = None) -> 
 
 
 def find_column(table: Table, name: str) -> int | None:
+    if name in table.mapping and table.mapping[name] != name:
+        return table.position(name)
     return next((table.keys.index(key) for key in SPELLINGS[name] if key in table.keys), None)
 
 
@@ -121,17 +125,23 @@ def call_rows(table: Table) -> pd.DataFrame:
     return rows.assign(text=text.loc[rows.pop("row")].array)
 
 
-def _prices(table: Table) -> pd.DataFrame:
+def price_rows(table: Table, assets: pd.Series | str) -> pd.DataFrame:
     if not table.has("adj_close"):
         table.refuse(
             f"there is no 'adj_close' column among {table.listing()}. Give closes adjusted for splits and "
             "dividends, under that name."
         )
     rows = pd.DataFrame(
-        {"date": table.dates("date"), "asset": table.assets(), "adj_close": table.numbers("adj_close")}
+        {"date": table.dates("date"), "asset": assets, "adj_close": table.numbers("adj_close")}
     )
     table.reject(rows["adj_close"] <= 0, "adj_close", "is not a price. Correct it, or empty the cell.")
-    rows = sort_unique(table, rows.dropna(), ["date", "asset"], "Keep one close a day.")
+    return sort_unique(
+        table, rows.dropna().astype({"asset": "str"}), ["date", "asset"], "Keep one close a day."
+    )
+
+
+def _prices(table: Table) -> pd.DataFrame:
+    rows = price_rows(table, table.assets())
     days = rows.loc[rows["asset"] == MARKET, "date"]
     if days.empty:
         table.refuse(f"it lacks the market. Add daily prices of {MARKET}, or of your index under that name.")

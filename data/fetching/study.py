@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from fedspeak.data import store
-from fedspeak.data.documents import _dated_files
+from fedspeak.data.documents import dated_files
 from fedspeak.data.errors import InputError
 from fedspeak.data.fetching import economy, fed, sec
 from fedspeak.data.fetching.web import NotFound, Unavailable, Web
@@ -101,12 +101,12 @@ class Fetch:
         }
         for part in filter(parts.__contains__, sources):
             dates, fetch_one = sources[part]
-            held = _dated_files(self.out / part)
+            held = dated_files(self.out / part)
             due = [d for d in dates if self.start <= d <= self.today and self._is_due(d, held.get(d))]
             for date in track(due, f"Fetching {part}", len(due)):
                 with self._trying(part, f"{date:%Y-%m-%d}"):
                     fetch_one(self.web, self.out, date)
-            holds = len(_dated_files(self.out / part))
+            holds = len(dated_files(self.out / part))
             self.parts.append((part, holds, holds - len(held)))
 
     def _is_due(self, date: pd.Timestamp, held: Path | None) -> bool:

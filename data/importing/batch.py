@@ -12,7 +12,7 @@ import pandas as pd
 from fedspeak.data import store
 from fedspeak.data.cells import parse_date, to_month_ends
 from fedspeak.data.columns import ALSO_TICKERS, FACTORS, YEAR_TO_DATE, key
-from fedspeak.data.documents import DATE_IN_NAME, FOLDERS, _dated_files, _read
+from fedspeak.data.documents import DATE_IN_NAME, FOLDERS, dated_files, read_document
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import replacing
 from fedspeak.data.importing import wrds
@@ -20,7 +20,7 @@ from fedspeak.data.importing.series import Series, read_series
 from fedspeak.data.inputs import READERS, read_input
 from fedspeak.data.progress import track
 from fedspeak.data.reader import SUFFIXES, Source, read_table
-from fedspeak.data.study import ACCOUNT_ITEMS
+from fedspeak.data.study import ACCOUNT_ITEMS, PROVENANCE_FILE
 from fedspeak.data.table import Table
 from fedspeak.data.wording import some
 
@@ -89,7 +89,7 @@ class Batch:
         self.overwritten: set[str] = set()
 
     def run(self, sources: Sequence[Source]) -> Imported:
-        files = list(_expand(sources))
+        files = list(expand_folders(sources))
         if not files:
             raise InputError("There is nothing to import. Give one or more files, or a folder of them.")
         for source, in_folder in track(files, "Reading files", len(files)):
@@ -139,7 +139,7 @@ class Batch:
         named = DATE_IN_NAME.search(path.stem)
         if not named or not (date := parse_date("".join(named.groups()), dayfirst=False)):
             raise InputError(f"{path}: its name holds no date. Name a transcript YYYY-MM-DD{path.suffix}.")
-        _read(path, FOLDERS[folder])
+        read_document(path, FOLDERS[folder])
         self.documents.setdefault((folder, pd.Timestamp(date)), path)
         self.files.append((str(path), FOLDERS[folder], 1))
 
@@ -211,7 +211,7 @@ class Batch:
         merged |= {
             kind: self._merge(kind, self.old[kind], self.new[kind]) for kind in store.KEYS if self.new[kind]
         }
-        held = {folder: _dated_files(self.out / folder) for folder in FOLDERS}
+        held = {folder: dated_files(self.out / folder) for folder in FOLDERS}
 
         store.record(self.out, caveats, outdated=NO_DIVIDENDS if self.series else None)
         for name in ("names", "links"):
@@ -244,7 +244,9 @@ def _among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     return pd.MultiIndex.from_frame(rows[keys]).isin(pd.MultiIndex.from_frame(others[keys]))
 
 
-def _expand(sources: Sequence[Source]) -> Iterator[tuple[Source, bool]]:
+def expand_folders(
+    sources: Sequence[Source], types: tuple[str, ...] = (*SUFFIXES, ".pdf")
+) -> Iterator[tuple[Source, bool]]:
     """Each source, and whether it was only found in a folder."""
     for source in sources:
         if not isinstance(source, str | Path):
@@ -254,7 +256,7 @@ def _expand(sources: Sequence[Source]) -> Iterator[tuple[Source, bool]]:
         else:
             for found in sorted(path.rglob("[!.~]*")):
                 ours = {store.ORIGINALS, IDENTIFIERS, "downloads"}.intersection(found.relative_to(path).parts)
-                if found.name.lower().endswith((*SUFFIXES, ".pdf")) and not ours:
+                if found.name.lower().endswith(types) and not ours and found.name != PROVENANCE_FILE:
                     yield found, True
 
 

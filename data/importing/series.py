@@ -46,7 +46,7 @@ def read_series(table: Table, asset: str | None = None) -> Series:
         table.refuse(f"there is no date column among {table.listing()}. {MAP_HINT}")
     if not any(map(table.has, ["return", "adj_close", "close"])):
         return _from_wide(table)
-    assets = _assets(table, asset)
+    assets = assets_of(table, asset)
     if table.has("return"):
         return from_return_rows(table, return_rows(table, assets))
     prices = _prices(table, "adj_close" if table.has("adj_close") else "close")
@@ -69,7 +69,7 @@ def asset_from_name(path: str) -> str | None:
     return " ".join([word for word in words if word.isupper()] or words).upper() or None
 
 
-def _assets(table: Table, asset: str | None) -> pd.Series | str:
+def assets_of(table: Table, asset: str | None) -> pd.Series | str:
     if table.has("asset"):
         stooq = table.header[table.position("asset")].upper() == "<TICKER>"
         return table.assets().str.removesuffix(".US") if stooq else table.asset_labels()

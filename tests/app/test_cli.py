@@ -57,7 +57,8 @@ def test_a_study_file_sets_options_and_flags_override_it(small_folder, tmp_path,
     months = pd.date_range("2015-01-31", "2016-12-31", freq="ME")
     pd.DataFrame({"date": months, "return": "1%"}).to_csv(tmp_path / "kre.csv", index=False)
     (tmp_path / "study.toml").write_text(
-        'data = "data"\nout = "run"\nmodel = "ols"\ncost-bps = 25\nhorizon = 3\nstrategy = ["top:3"]\nbenchmark = "kre.csv"\n'
+        'data = "data"\nout = "run"\nmodel = "ols"\ncost-bps = 25\nhorizon = 3\nstrategy ='
+        ' ["top:3"]\nbenchmark = "kre.csv"\n'
     )
     code, printed = cli("run", "--config", tmp_path / "study.toml", "--horizon", 1, "--cost-tier", "3e8=50")
     assert code == 0

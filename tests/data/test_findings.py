@@ -6,6 +6,7 @@ from fedspeak.data.coverage import coverage_by_year
 from fedspeak.data.documents import document_table
 from fedspeak.data.findings import find_problems
 from fedspeak.data.inputs import read_input
+from fedspeak.data.market import Market
 from fedspeak.data.meetings import conference_dates
 from fedspeak.data.study import Study
 
@@ -97,6 +98,6 @@ def test_coverage_counts_accounts_from_when_they_are_known():
     accounts = pd.DataFrame(
         {"asset": ["A"], "period_end": "2016-06-30", "filed": "2016-10-03", "net_income": 1}
     )
-    coverage = coverage_by_year(study({"returns": returns, "fundamentals": accounts}))
+    coverage = coverage_by_year(Market(study({"returns": returns, "fundamentals": accounts})))
     assert coverage["net_income"].to_dict() == {2016: 3 / 12, 2017: 5 / 12}
     assert coverage.loc[2016, ["assets", "transcripts", "market_cap"]].tolist() == [1, 4, 0]

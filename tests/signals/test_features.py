@@ -66,7 +66,10 @@ def test_tone_and_novelty_by_hand(view):
 
 
 def test_words_drop_acronyms_numbers_and_stop_words_but_keep_finance():
-    spoken = "The FOMC’s 2 percent goal in Q4: a U.S. interest-rate bill, we don't know the Committee's system or GSEs."
+    spoken = (
+        "The FOMC’s 2 percent goal in Q4: a U.S. interest-rate bill, we don't know the Committee's system or"
+        " GSEs."
+    )
     assert words_of(spoken) == ["percent", "goal", "interest", "rate", "bill", "know", "committee", "system"]
 
 
