@@ -1,32 +1,41 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# PyPI's torch for Linux is a GPU build of several GB. Where pip knows of no CPU build, uv fetches PyTorch's own.
+INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict
 TORCH := 2.13.0
 SOURCES := $(shell find app data engine reports signals strategies studies -type f -not -path '*/__pycache__/*' | sort)
 # The editable install links file by file, so it is redone whenever the list of files changes.
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: setup demo lint test
+.PHONY: setup demo lint test bench
 
 setup: $(LINKED)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip setuptools
-	$(BIN)/pip install --quiet 'torch==$(TORCH)+cpu' 2>/dev/null || \
-		{ $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu 'torch==$(TORCH)'; }
-	$(BIN)/pip install --quiet -e '.[dev,neural]' --config-settings editable_mode=strict
+	$(INSTALL) -e .
 	touch $@
 
 $(LINKED): .venv/installed
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e . --config-settings editable_mode=strict
+	$(INSTALL) --no-deps --no-build-isolation -e . 2>.venv/link.log || { cat .venv/link.log; false; }
 	rm -f .venv/linked-*
+	touch $@
+
+# PyPI's torch for Linux is a GPU build of several GB. Where pip knows of no CPU build, uv fetches PyTorch's own.
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet 'torch==$(TORCH)+cpu' 2>/dev/null || \
+		{ $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu 'torch==$(TORCH)'; }
+	$(INSTALL) -e '.[cluster,dev,neural]'
+	touch $@
+
+.venv/installed-bench: .venv/installed-dev
+	$(INSTALL) -e '.[bench]'
 	touch $@
 
 demo: setup
 	$(BIN)/fedspeak demo
 
-lint: setup
+lint: .venv/installed-dev setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p fedspeak
@@ -34,3 +43,12 @@ lint: setup
 
 test: lint
 	$(BIN)/pytest -n 2 -q
+
+# DATA is a real study folder in CSV and PDF, and CALLS a real call study. Without them, only simulations run.
+bench: .venv/installed-bench setup
+	$(BIN)/python benchmarks/commands.py $(DATA) 1x 10x-banks
+	$(BIN)/python benchmarks/commands.py --only run 1x-events 10x-events
+	for name in forest_speed shap_speed sweep_speed import_speed two_level_simulation verdict_calibration; do \
+		$(BIN)/python benchmarks/$$name.py || exit; done
+	for name in $(if $(DATA),whole_run models_speed); do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
+	for name in $(if $(CALLS),mnir_speed topic_speed encoder_speed); do $(BIN)/python benchmarks/$$name.py $(CALLS) || exit; done

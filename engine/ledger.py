@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fedspeak.data.errors import InputError
 from fedspeak.data.market import Market
 from fedspeak.engine.settings import Settings
 
@@ -46,6 +47,10 @@ class Ledger:
         self._asset_costs = (
             market.assets.map(settings.asset_costs).to_numpy(float) if settings.asset_costs else None
         )
+        if self._asset_costs is not None and np.isnan(self._asset_costs).all():
+            raise InputError(
+                f"No asset in --asset-costs is in the study. Use its names, like {market.assets[0]}."
+            )
         self.held = Book.empty(portfolios)
         self._months: list[np.ndarray] = []
         self._totals = np.zeros((len(FIGURES), portfolios))

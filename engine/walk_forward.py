@@ -47,7 +47,9 @@ def walk_forward(
     ]
     jobs = [job for job in lacking if job[1]]
     refitter.prepare_for(month for month, _ in jobs)
-    for done in workers.map(forecast_decision, refitter, jobs, "Refitting"):
+    for done in workers.map(
+        forecast_decision, refitter, jobs, f"Refitting on {','.join(refitter.settings.groups)}"
+    ):
         for job, entry in done.items():
             entries[job] = entry
             if keys:

@@ -101,6 +101,7 @@ class DocumentRegressor(DesignRegressor):
 class Transformer(DocumentRegressor):
     """A document is its sentence vectors, a row each, as `SentenceEncoder.encode` returns them."""
 
+    reads = "embedding"  # the feature group whose documents a run gives it
     layers: int = 1
     heads: int = 2
 
@@ -125,6 +126,7 @@ class Transformer(DocumentRegressor):
 class LSTM(DocumentRegressor):
     """A document is its `word_codes`. The vocabulary comes from the documents learned from."""
 
+    reads = "words"
     width: int = 16
     learning_rate: float = 0.003
     max_words: int = 1000

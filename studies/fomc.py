@@ -95,16 +95,11 @@ def replicate_fomc(
         else:
             # As in the paper's Tables 4 and 6, text alone is raw frequencies.
             fitter = refitter("text:dimensions=0" if features == "text" else features, horizon)
-            names = {model: (split, horizon, features, model, code[model]) for model in models}
-            forecasts = {
-                model: table for model in models if (table := steps.stored(names[model])) is not None
-            }
-            lacking = [model for model in models if model not in forecasts]
-            fitter.prepare_for(fitter.labelled_months if lacking else [])
-            for model, table in workers.map(
-                partial(_fit_split, split), fitter, lacking, f"{split}, {features}"
-            ):
-                forecasts[model] = steps.store(names[model], table)
+            fits = {(split, horizon, features, model, code[model]): model for model in models}
+            done = steps.tables(
+                partial(_fit_split, split), partial(_prepared, fitter), fits, workers, f"{split}, {features}"
+            )
+            forecasts = dict(zip(models, done.values(), strict=True))
         rows += [
             {
                 "split": split,
@@ -145,7 +140,12 @@ def _walk_forward(
     )
 
 
-def _fit_split(split: str, refitter: Refitter, model: str) -> tuple[str, pd.DataFrame]:
+def _prepared(refitter: Refitter) -> Refitter:
+    refitter.prepare_for(refitter.labelled_months)
+    return refitter
+
+
+def _fit_split(split: str, refitter: Refitter, model: str) -> pd.DataFrame:
     months = list(refitter.labelled_months)
     sample = refitter.labelled(months)
     if split == "shuffled":
@@ -163,7 +163,7 @@ def _fit_split(split: str, refitter: Refitter, model: str) -> tuple[str, pd.Data
         "realized": refitter.labels(test.months, test.columns),
         "past_mean": training.y.mean(),
     }
-    return model, pd.DataFrame(table)
+    return pd.DataFrame(table)
 
 
 def _score(rows: pd.DataFrame) -> dict[str, float]:

@@ -1,14 +1,17 @@
 """A replication's output folder, whose finished steps survive an interruption."""
 
 import io
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from fedspeak.data.cache import Cache, digest
 from fedspeak.data.errors import InputError
 from fedspeak.data.fingerprints import code_digest, table_digest
+from fedspeak.engine.workers import Workers
 
 
 class Steps:
@@ -29,15 +32,36 @@ class Steps:
 
     def table(self, name: object, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
         """The stored table of this name, or else `compute()`, which is then stored."""
-        stored = self.stored(name)
-        return self.store(name, compute()) if stored is None else stored
+        stored = self._stored(name)
+        return self._store(name, compute()) if stored is None else stored
 
-    def stored(self, name: object) -> pd.DataFrame | None:
+    def tables(
+        self,
+        work: Callable[[Any, Any], pd.DataFrame],
+        share: Callable[[], Any],
+        jobs: Mapping[Any, Any],
+        workers: Workers,
+        label: str,
+    ) -> dict[Any, pd.DataFrame]:
+        """Each named job's stored table, or else `work(share(), job)`, which is then stored."""
+        tables = {name: self._stored(name) for name in jobs}
+        lacking = [(name, job) for name, job in jobs.items() if tables[name] is None]
+        for name, table in workers.map(partial(_named, work), share() if lacking else None, lacking, label):
+            tables[name] = self._store(name, table)
+        return tables
+
+    def _stored(self, name: object) -> pd.DataFrame | None:
         content = self.cache.get(digest(self._key, repr(name)))
         return None if content is None else pd.read_parquet(io.BytesIO(content))
 
-    def store(self, name: object, table: pd.DataFrame) -> pd.DataFrame:
+    def _store(self, name: object, table: pd.DataFrame) -> pd.DataFrame:
         """Returns the table as it will be read back."""
         content = table.to_parquet()
         self.cache.put(digest(self._key, repr(name)), content)
         return pd.read_parquet(io.BytesIO(content))
+
+
+def _named(
+    work: Callable[[Any, Any], pd.DataFrame], shared: Any, job: tuple[Any, Any]
+) -> tuple[Any, pd.DataFrame]:
+    return job[0], work(shared, job[1])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from fedspeak.data.calls.speech import SECTIONS
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import write_csv
 from fedspeak.data.progress import track
+from fedspeak.engine.workers import Workers
 from fedspeak.signals.cleaning import Cleaner
 from fedspeak.signals.topics import TOPIC_MODELS
 from fedspeak.studies.call_sample import Day, read_words, require_calls, start_of_test
@@ -41,6 +42,15 @@ CLASSIFIERS: dict[str, Callable[..., Any]] = {
 }
 
 
+class Shared(NamedTuple):
+    topics: dict[Any, pd.DataFrame]  # by setting
+    controls: pd.DataFrame
+    classes: pd.DataFrame
+    train: pd.Series
+    test: pd.Series
+    seed: int
+
+
 def replicate_topics(
     data: CallSource,
     out: Path | str,
@@ -49,12 +59,14 @@ def replicate_topics(
     sections: Sequence[str] = SECTIONS,
     test_from: Day = None,
     seed: int = 0,
+    jobs: int = -1,
+    cluster: Any = None,
     dayfirst: bool | None = None,
 ) -> pd.DataFrame:
     """Write table.csv, topics.csv and report.html to `out`, and return the first."""
     if not sections or not set(sections) <= set(SECTIONS) or min(n_topics, default=0) < 2:
         raise InputError(f"Give sections among {', '.join(SECTIONS)}, and numbers of topics from 2.")
-    study, out = load_calls(data, dayfirst), Path(out)
+    study, out, workers = load_calls(data, dayfirst), Path(out), Workers(jobs, cluster)
     calls, (classes, controls) = study.calls, outcomes(study)
     start = start_of_test(calls["date"], test_from, EARLIER_SHARE)
     labelled = classes[list(BOUNDARIES)].notna().all(axis=1)
@@ -72,25 +84,35 @@ def replicate_topics(
         return pd.DataFrame(model.transform(words(section)), columns=headings)
 
     settings = [NO_TOPICS, *product(dict.fromkeys(sections), TOPIC_MODELS, sorted(set(n_topics)))]
-    forecasts, weights = [], []
     with threadpool_limits(1):
-        for setting in track(settings, "Topics and classifiers", len(settings)):
-            topics = (
-                controls[[]] if setting == NO_TOPICS else steps.table(setting, partial(fit_topics, *setting))
+        topics = {
+            setting: controls[[]]
+            if setting == NO_TOPICS
+            else steps.table(setting, partial(fit_topics, *setting))
+            for setting in track(settings, "Fitting topics", len(settings))
+        }
+    words.cache_clear()
+    fits = [
+        fit
+        for fit in product(settings, BOUNDARIES, CLASSIFIERS)
+        if fit[0] == NO_TOPICS or fit[2] != "majority"
+    ]
+    shared = Shared(topics, controls, classes, train, test, seed)
+    results = steps.tables(
+        _classify, lambda: shared, {fit: fit for fit in fits}, workers, "Fitting classifiers"
+    )
+    forecasts, weights = [], []
+    for (setting, target, model), table in results.items():
+        label, result = (
+            {"target": target, **dict(zip(SETTING, setting, strict=True)), "model": model},
+            table["value"],
+        )
+        truth = {"asset": calls["asset"][test], "actual": classes[target][test]}
+        forecasts.append(pd.DataFrame({**label, **truth, "forecast": result["forecast"].to_numpy()}))
+        if model == "forest" and setting != NO_TOPICS:
+            weights.append(
+                _describe(label, result["importance"].reindex(topics[setting].columns, fill_value=0))
             )
-            features = topics.join(controls)
-            for target, model in product(BOUNDARIES, CLASSIFIERS):
-                if model == "majority" and setting != NO_TOPICS:
-                    continue
-                label = {"target": target, **dict(zip(SETTING, setting, strict=True)), "model": model}
-                fit = partial(_classify, model, features[train], classes[target][train], features[test], seed)
-                result = steps.table(label, fit)["value"]
-                truth = {"asset": calls["asset"][test], "actual": classes[target][test]}
-                forecasts.append(pd.DataFrame({**label, **truth, "forecast": result["forecast"].to_numpy()}))
-                if model == "forest" and setting != NO_TOPICS:
-                    weights.append(
-                        _describe(label, result["importance"].reindex(topics.columns, fill_value=0))
-                    )
     predictions, importances = pd.concat(forecasts, ignore_index=True), pd.concat(weights, ignore_index=True)
     table = predictions.groupby(["target", *SETTING, "model"], sort=False).apply(_score).reset_index()
     table = table.sort_values("target", ascending=False, kind="stable", ignore_index=True)
@@ -101,13 +123,14 @@ def replicate_topics(
     return table
 
 
-def _classify(
-    model: str, train: pd.DataFrame, classes: pd.Series, test: pd.DataFrame, seed: int
-) -> pd.DataFrame:
+def _classify(shared: Shared, fit: tuple[tuple, str, str]) -> pd.DataFrame:
     """The `forecast` for each test row, and the `importance` of each feature if the model tells it."""
+    setting, target, model = fit
+    features = shared.topics[setting].join(shared.controls)
+    train, classes, test = features[shared.train], shared.classes[target][shared.train], features[shared.test]
     cleaner = Cleaner.fit(train.to_numpy())
     seen, codes = np.unique(classes, return_inverse=True)  # XGBoost allows no gap among the classes
-    fitted = CLASSIFIERS[model if len(seen) > 1 else "majority"](random_state=seed)
+    fitted = CLASSIFIERS[model if len(seen) > 1 else "majority"](random_state=shared.seed)
     fitted.fit(cleaner.transform(train.to_numpy()), codes)
     forecast = pd.Series(seen[fitted.predict(cleaner.transform(test.to_numpy()))], test.index.astype("str"))
     importance = pd.Series(getattr(fitted, "feature_importances_", 0), train.columns[cleaner.kept], float)

@@ -1,9 +1,12 @@
 """Commands that replicate the studies of earnings calls."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+
+from fedspeak.cli.replications import show_replication
+from fedspeak.cli.run_options import Cluster, DayFirst, Jobs
 
 commands = typer.Typer()
 
@@ -12,7 +15,6 @@ Data = Annotated[Path, typer.Argument(help="A study folder of calls and daily pr
 Out = Annotated[Path, typer.Option(help="The folder to write, or one to resume.")]
 TestFrom = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="The first day of the test calls.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds every random draw.")]
-DayFirst = Annotated[bool | None, typer.Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")]
 
 
 @commands.command()
@@ -42,7 +44,7 @@ def dictionaries(
         seed=seed,
         dayfirst=dayfirst,
     )
-    _show(table, data, out, "These explain the reaction to a call. They do not forecast a return.")
+    show_replication(table, data, out, "These explain the reaction to a call. They do not forecast a return.")
 
 
 @commands.command()
@@ -53,24 +55,25 @@ def topics(
     section: Annotated[list[str], typer.Option(help="A part of the call; repeat for more.")] = SECTIONS,
     test_from: TestFrom = None,
     seed: Seed = 0,
+    jobs: Jobs = -1,
+    cluster: Cluster = None,
     dayfirst: DayFirst = None,
 ) -> None:
     """Forecast next quarter's revenue and margin with and without a call's topics."""
     from fedspeak.studies.topics import replicate_topics
 
     table = replicate_topics(
-        data, out, n_topics=n_topics, sections=section, test_from=test_from, seed=seed, dayfirst=dayfirst
+        data,
+        out,
+        n_topics=n_topics,
+        sections=section,
+        test_from=test_from,
+        seed=seed,
+        jobs=jobs,
+        cluster=cluster,
+        dayfirst=dayfirst,
     )
     means = table.pivot_table("accuracy", ["target", "model"], "topics", sort=False).reset_index()
-    _show(means, data, out, "Accuracy over six classes, as a mean over sections and numbers of topics.")
-
-
-def _show(table: Any, data: Path, out: Path, note: str) -> None:
-    from fedspeak.data.folder import read_provenance
-    from fedspeak.data.study import PROVENANCE_FILE
-    from fedspeak.reports.page import caveats
-
-    for caveat in caveats(read_provenance(data / PROVENANCE_FILE)):
-        typer.echo(caveat)
-    typer.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep="-"))
-    typer.echo(f"{note}\nReport: {out / 'report.html'}")
+    show_replication(
+        means, data, out, "Accuracy over six classes, as a mean over sections and numbers of topics."
+    )

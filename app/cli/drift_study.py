@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from fedspeak.cli.call_studies import Data, DayFirst, Out, Seed, _show
+from fedspeak.cli.call_studies import Data, Out, Seed
+from fedspeak.cli.replications import show_replication
+from fedspeak.cli.run_options import DayFirst
 
 commands = typer.Typer()
 
@@ -44,4 +46,6 @@ def drift(
         dayfirst=dayfirst,
     )
     by_model = table.pivot_table("r2", ["target", "tails_by", "share"], "model", sort=False).reset_index()
-    _show(by_model, data, out, "R² by share of calls. Only after_call with tails by forecast can be traded.")
+    show_replication(
+        by_model, data, out, "R² by share of calls. Only after_call with tails by forecast can be traded."
+    )

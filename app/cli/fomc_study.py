@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import fedspeak
+from fedspeak.cli.replications import show_replication
 from fedspeak.cli.run_options import Cluster, DayFirst, Jobs
 
 commands = typer.Typer()
@@ -28,19 +29,22 @@ def fomc(
     dayfirst: DayFirst = None,
 ) -> None:
     """The FOMC paper's tables and figures beside ours, under three splits. Run it again to resume."""
-    from fedspeak.data.folder import load_study
     from fedspeak.engine.specs import parse_value, split_commas
-    from fedspeak.reports.page import Table, caveats
-    from fedspeak.reports.terminal import print_blocks
 
-    study = load_study(data, dayfirst, jobs=jobs)
     chosen = {name: value for name, value in (("models", models), ("splits", splits)) if value}
     months = list(map(parse_value, split_commas(horizons)))
     table = fedspeak.replicate_fomc(
-        study, out, horizons=months, require=require, seed=seed, jobs=jobs, cluster=cluster, **chosen
+        data,
+        out,
+        dayfirst=dayfirst,
+        horizons=months,
+        require=require,
+        seed=seed,
+        jobs=jobs,
+        cluster=cluster,
+        **chosen,
     )
     leak = "The shuffled split trains on the months that it tests. It leaks, and nobody could have traded it."
-    notes = caveats(study.provenance) + [leak] * ("shuffled" in set(table["split"]))
-    print_blocks(
-        [Table(table, dict.fromkeys(table.columns[4:], ".4f")), *notes, f"Report: {out / 'report.html'}"]
+    show_replication(
+        table, data, out, leak if "shuffled" in set(table["split"]) else "Returns are before costs."
     )

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import fedspeak
+from fedspeak.cli.run_options import DayFirst
 from fedspeak.data.errors import InputError
 from fedspeak.data.wording import some
 
@@ -13,10 +14,6 @@ commands = typer.Typer()
 ROWS_SHOWN = 8
 
 Out = Annotated[Path, typer.Option(help="The study folder to create or add to.")]
-DayFirst = Annotated[
-    bool | None,
-    typer.Option("--dayfirst/--monthfirst", help="How to read 01/02/2024 when its column does not tell."),
-]
 
 
 def _say(text: str) -> None:
