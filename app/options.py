@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,17 @@ def make_job(
             read_table("costs", options["asset_costs"], ["asset", "cost_bps"]).to_numpy()
         )
     settings, store = make_settings(**options), Cache.of_user(cache)
-    return Job(make_refitter(load(data, dayfirst, cache, jobs), settings, found, store), store, workers)
+    return Job(
+        make_refitter(load(data, dayfirst, cache, jobs, _import_for_fitting), settings, found, store),
+        store,
+        workers,
+    )
+
+
+def _import_for_fitting() -> None:
+    """New transcripts mean refits, and their libraries take as long to import as the transcripts to read."""
+    for module in ("nltk.tokenize", "fedspeak.signals.forest", "statsmodels.regression.linear_model"):
+        import_module(module)
 
 
 def as_list(value: Any) -> list[Any]:

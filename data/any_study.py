@@ -1,6 +1,6 @@
 """The two kinds of study, of conferences and of earnings calls, behind one set of functions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -16,12 +16,18 @@ AnyStudy = Study | CallStudy
 AnySource = StudySource | CallStudy
 
 
-def load(data: AnySource, dayfirst: bool | None = None, cache: bool = True, jobs: int = -1) -> AnyStudy:
+def load(
+    data: AnySource,
+    dayfirst: bool | None = None,
+    cache: bool = True,
+    jobs: int = -1,
+    meanwhile: Callable[[], None] | None = None,
+) -> AnyStudy:
     """Read and check a study folder, or a dict of its tables as paths or DataFrames."""
     if isinstance(data, Study | CallStudy):
         return data
     holds_calls = "calls" in data if isinstance(data, Mapping) else is_call_folder(Path(data))
-    return load_calls(data, dayfirst) if holds_calls else load_study(data, dayfirst, cache, jobs)
+    return load_calls(data, dayfirst) if holds_calls else load_study(data, dayfirst, cache, jobs, meanwhile)
 
 
 def study_from_tables(tables: Mapping[str, pd.DataFrame], provenance: Provenance) -> AnyStudy:

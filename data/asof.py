@@ -53,11 +53,12 @@ class AsOf:
     @property
     def accounts(self) -> pd.DataFrame:
         """Each asset's latest known quarter, as last restated; NaN where there is none or it is stale."""
-        table = self._market.accounts
-        start, stop = table["known_month"].searchsorted([self._month - ACCOUNTS_LIFE_MONTHS, self._month + 1])
-        latest = table.iloc[start:stop].drop_duplicates("column", keep="last")
-        fresh = latest[latest["period"] > self._month - ACCOUNTS_LIFE_MONTHS]
-        return fresh.set_index("column")[ACCOUNT_ITEMS].reindex(self._columns).set_axis(self.assets)
+        known, period, column, items = self._market.account_arrays
+        rows = np.arange(*known.searchsorted([self._month - ACCOUNTS_LIFE_MONTHS, self._month + 1]))
+        latest = np.full(len(self._market.assets), -1)  # the last row of `items` is all NaN
+        fresh = rows[period[rows] > self._month - ACCOUNTS_LIFE_MONTHS]
+        np.maximum.at(latest, column[fresh], fresh)
+        return pd.DataFrame(items[latest[self._columns]], self.assets, ACCOUNT_ITEMS)
 
     def rate(self, months_ago: int = 0) -> float:
         """The last funds rate known at this month's end or an earlier one's, in percent."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,10 @@ import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
 from fedspeak.data.cache import Cache, digest
+from fedspeak.data.document_file import parts_of, read_document
 from fedspeak.data.errors import InputError
 from fedspeak.data.meetings import known_at
 from fedspeak.data.progress import track
-from fedspeak.data.transcripts import parse_transcript
 
 FOLDERS = {"transcripts": "transcript", "statements": "statement", "minutes": "minutes"}
 DATE_IN_NAME = re.compile(r"(?<!\d)(\d{4})[-_. ]?(\d\d)[-_. ]?(\d\d)(?!\d)")
@@ -21,14 +21,20 @@ MAX_DOCUMENT_MB = 50
 PDFS_WORTH_A_PROCESS = 30
 
 
-def read_documents(folder: Path, cache: Cache, jobs: int = -1) -> pd.DataFrame:
+def read_documents(
+    folder: Path, cache: Cache, jobs: int = -1, meanwhile: Callable[[], None] | None = None
+) -> pd.DataFrame:
+    """`meanwhile` is called if other processes do the reading, while they do."""
     files = {
         (date, kind): path
         for name, kind in FOLDERS.items()
         for date, path in dated_files(folder / name).items()
     }
     parser = digest(
-        *(Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("documents", "pdf", "transcripts"))
+        *(
+            Path(__file__).with_name(f"{name}.py").read_bytes()
+            for name in ("document_file", "pdf", "transcripts")
+        )
     )
     keys = {entry: digest(parser, entry[1], path.suffix, path.read_bytes()) for entry, path in files.items()}
     parts = {entry: json.loads(stored) for entry, key in keys.items() if (stored := cache.get(key))}
@@ -36,9 +42,11 @@ def read_documents(folder: Path, cache: Cache, jobs: int = -1) -> pd.DataFrame:
     # PDFium is not thread-safe, so only processes can share this work.
     pdfs = sum(files[entry].suffix.lower() == ".pdf" for entry in unread)
     workers = max(1, min(effective_n_jobs(jobs), pdfs // PDFS_WORTH_A_PROCESS))
-    reading = Parallel(workers, return_as="generator")(
+    reading = Parallel(workers, return_as="generator", pre_dispatch="all", batch_size=1)(
         delayed(read_document)(files[entry], entry[1]) for entry in unread
     )
+    if workers > 1 and meanwhile:
+        meanwhile()
     for texts, entry in zip(track(reading, "Reading transcripts", len(unread)), unread, strict=True):
         parts[entry] = texts
         cache.put(keys[entry], json.dumps(texts).encode())
@@ -48,7 +56,7 @@ def read_documents(folder: Path, cache: Cache, jobs: int = -1) -> pd.DataFrame:
 def parse_documents(transcripts: Mapping[Any, str]) -> pd.DataFrame:
     """The same table from transcripts held in memory, by date."""
     return document_table(
-        (pd.Timestamp(date).normalize(), _parts(text, "transcript", f"transcript of {date}"))
+        (pd.Timestamp(date).normalize(), parts_of(text, "transcript", f"transcript of {date}"))
         for date, text in transcripts.items()
     )
 
@@ -83,21 +91,3 @@ def dated_files(folder: Path) -> dict[pd.Timestamp, Path]:
             )
         files[date] = path
     return files
-
-
-def read_document(path: Path, kind: str) -> dict[str, str]:
-    if path.suffix.lower() == ".pdf":
-        from fedspeak.data.pdf import pdf_text
-
-        return _parts(pdf_text(path), kind, str(path))
-    try:
-        return _parts(path.read_text(encoding="utf-8-sig"), kind, str(path))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: is not UTF-8 text. Save it again as UTF-8.") from error
-
-
-def _parts(text: str, kind: str, source: str) -> dict[str, str]:
-    if kind != "transcript":
-        return {kind: text}
-    transcript = parse_transcript(text, source)
-    return {"opening": transcript.opening, "answers": transcript.answers}

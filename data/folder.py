@@ -1,6 +1,6 @@
 """Load a study from its folder, or from the same tables held in memory."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,13 @@ TABLES = ["returns", "fundamentals", "rates", "factors"]
 StudySource = Study | Path | str | Mapping[str, Any]
 
 
-def load_study(data: StudySource, dayfirst: bool | None = None, cache: bool = True, jobs: int = -1) -> Study:
+def load_study(
+    data: StudySource,
+    dayfirst: bool | None = None,
+    cache: bool = True,
+    jobs: int = -1,
+    meanwhile: Callable[[], None] | None = None,
+) -> Study:
     """`data` is a folder, or a dict of its tables (paths or DataFrames) and `transcripts` (text by date)."""
     if isinstance(data, Study):
         return data
@@ -29,7 +35,7 @@ def load_study(data: StudySource, dayfirst: bool | None = None, cache: bool = Tr
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder. Give a study folder; `fedspeak import` builds one.")
     tables = _read_tables({name: find_table(folder, name) for name in TABLES}, str(folder), dayfirst)
-    documents = read_documents(folder, Cache.of_user(cache), jobs)
+    documents = read_documents(folder, Cache.of_user(cache), jobs, meanwhile)
     return Study(documents=documents, provenance=read_provenance(folder / PROVENANCE_FILE), **tables)
 
 

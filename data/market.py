@@ -47,6 +47,7 @@ class Market:
         self.documents = study.documents.assign(known_month=first_month_knowing(study.documents["known"]))
         self.accounts = _date_accounts(study.fundamentals, self.assets)
         self.rates = _date_rates(study.rates)
+        self._rates, self._rate_months = self.rates["rate"].to_numpy(), self.rates["known_month"].to_numpy()
 
     def row(self, month: int) -> int:
         return month - self.first_month
@@ -78,8 +79,14 @@ class Market:
 
     def rate(self, month: int) -> float:
         """The last funds rate known at this month's last close, in percent."""
-        known = self.rates["known_month"].to_numpy().searchsorted(month, side="right")
-        return float(self.rates["rate"].iloc[known - 1]) if known else np.nan
+        known = self._rate_months.searchsorted(month, side="right")
+        return float(self._rates[known - 1]) if known else np.nan
+
+    @cached_property
+    def account_arrays(self) -> tuple[np.ndarray, ...]:
+        """Of `accounts`: known month, period, column, and the items above a row of NaN."""
+        items = np.vstack([self.accounts[ACCOUNT_ITEMS], np.full(len(ACCOUNT_ITEMS), np.nan)])
+        return *self.accounts[["known_month", "period", "column"]].to_numpy(np.int64).T, items
 
     @cached_property
     def cash_returns(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import pandas as pd
 
@@ -19,6 +20,11 @@ def meetings() -> pd.DataFrame:
         return pd.read_csv(table, index_col="date", parse_dates=["date", "minutes_on"])
 
 
+@cache
+def _by_date() -> dict[pd.Timestamp, dict[str, Any]]:
+    return meetings().to_dict("index")
+
+
 def conference_dates() -> pd.DatetimeIndex:
     """Press conferences held or planned."""
     return meetings().index[meetings()["conference"] != "no"]
@@ -26,7 +32,7 @@ def conference_dates() -> pd.DatetimeIndex:
 
 def known_at(date: pd.Timestamp, part: str) -> pd.Timestamp:
     """The Eastern time from which this part of the meeting on `date` was public in full."""
-    listed = meetings().loc[date].dropna() if date in meetings().index else {}
+    listed = {name: value for name, value in _by_date().get(date, {}).items() if pd.notna(value)}
     if part == "minutes":
         if "minutes_on" in listed:
             return listed["minutes_on"] + MINUTES_RELEASE_TIME

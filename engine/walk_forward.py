@@ -90,7 +90,9 @@ def _entry(refitter: Refitter, fitted: Fitted) -> Entry:
         "training_decisions": len(np.unique(training.sample.months)),
         "past_mean": training.y.mean(),
         "imputed_share": 1 - present[:, used].mean() if used.any() else 0.0,
-        "no_accounts_share": accounts.loc[refitter.market.assets[sample.columns]].isna().all(axis=1).mean(),
+        "no_accounts_share": np.isnan(accounts.loc[refitter.market.assets[sample.columns]].to_numpy())
+        .all(axis=1)
+        .mean(),
         "chosen": ",".join(f"{name}={value}" for name, value in fitted.chosen.items()),
         "coverage": list(zip(sample.raw.names, present.mean(axis=0).tolist(), used.tolist(), strict=True)),
     }

@@ -48,7 +48,10 @@ class Analysis:
         return np.add.reduceat(net - self.cash.to_numpy()[:, None], np.flatnonzero(self.tested))
 
     def excess_of(self, names: list[str], cost_bps: float | None = None) -> np.ndarray:
-        return self.excess({figure: table[names] for figure, table in self.figures.items()}, cost_bps)
+        columns = [list(self.portfolios).index(name) for name in names]
+        return self.excess(
+            {figure: table.to_numpy()[:, columns] for figure, table in self.figures.items()}, cost_bps
+        )
 
     def all_banks(self, cost_bps: float | None = None) -> np.ndarray:
         return self.excess_of([ALL_BANKS], cost_bps)[:, 0]

@@ -66,10 +66,9 @@ def _factors(analysis: Analysis) -> pd.DataFrame | None:
 
 def _break_even(analysis: Analysis, name: str) -> float:
     """The flat cost at which alpha against all-banks falls to zero, if it does so below HIGHEST_COST_BPS."""
-    figures = {figure: table[[name, ALL_BANKS]].to_numpy() for figure, table in analysis.figures.items()}
 
     def alpha(bps: float) -> float:
-        own, all_banks = analysis.excess(figures, bps).T
+        own, all_banks = analysis.excess_of([name, ALL_BANKS], bps).T
         return np.polyfit(all_banks, own, 1)[1]
 
     return (

@@ -41,15 +41,15 @@ def explain(
         sorted(workers.map(_explain_decision, refitter, jobs, "Explaining"), key=lambda part: part[0])
     )
     values = pd.concat(part.values for part in parts.values()).fillna(0)
-    exact = all(part.exact for part in parts.values())
-    method = (
-        f"Exact tree SHAP of all {len(values):,} forecasts"
-        if exact
-        else (
-            f"Kernel SHAP of {len(values):,} forecasts ({shap_values.SAMPLED_ROWS} drawn at each decision,"
-            f" and {focus['asset']}'s) against {shap_values.BACKGROUND_ROWS} training rows"
-        )
+    total = sum(map(len, stored.values()))
+    share = (
+        f"all {total:,} forecasts"
+        if len(values) == total
+        else f"{len(values):,} forecasts drawn from {total:,}"
     )
+    method = f"Kernel SHAP, against {shap_values.BACKGROUND_ROWS} training rows, of {share}"
+    if all(part.exact for part in parts.values()):
+        method = f"Exact tree SHAP of {share}"
     effects = pd.DataFrame({decision: part.bigrams for decision, part in parts.items()})
     bigrams = pd.DataFrame({"effect": effects.sum(axis=1) / len(parts), "decisions": effects.count(axis=1)})
     ranked = sorted(

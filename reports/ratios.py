@@ -6,6 +6,7 @@ from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -50,11 +51,17 @@ def ratios(returns: pd.DataFrame, cash: pd.Series) -> pd.DataFrame:
 
 @cache
 def _quantstats_stats() -> Any:
-    """`quantstats.stats` under a private name, which skips the package's import of its plotting libraries."""
+    """`quantstats.stats` under a private name, without the slow imports of its plots and downloads."""
     spec = ModuleSpec(PRIVATE_NAME, None, is_package=True)
     spec.submodule_search_locations = [str(metadata.distribution("quantstats").locate_file("quantstats"))]
     sys.modules[PRIVATE_NAME] = module_from_spec(spec)
-    return import_module(f"{PRIVATE_NAME}.stats")
+    placeholder = ModuleType("yfinance")
+    sys.modules.setdefault("yfinance", placeholder)
+    try:
+        return import_module(f"{PRIVATE_NAME}.stats")
+    finally:
+        if sys.modules["yfinance"] is placeholder:
+            del sys.modules["yfinance"]
 
 
 def write_quantstats_sheet(

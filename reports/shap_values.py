@@ -14,6 +14,7 @@ from fedspeak.signals.sample import Sample
 from fedspeak.signals.tree_shap import forest_shap
 
 SAMPLED_ROWS, BACKGROUND_ROWS, COALITIONS = 8, 16, 128
+FOREST_ROWS = 600  # trees grow with the universe, so explaining all of a large one would cost its square
 GLOBAL_RANDOM_STATE = threading.Lock()  # which shap's sampler uses
 
 
@@ -25,25 +26,31 @@ class Shap(NamedTuple):
 
 
 def decision_shap(fitted: Fitted, sample: Sample, must_include: np.ndarray) -> Shap:
-    """Every row for a forest; for other models a few, and those flagged in `must_include`."""
-    design = fitted.design(sample)
+    """For a forest, every row up to FOREST_ROWS; for other models a few. Always those in `must_include`."""
+    is_forest, rng = isinstance(fitted.model, Forest), np.random.default_rng(fitted.training.month % 2**32)
+    drawn = rng.permutation(len(sample))[: FOREST_ROWS if is_forest else SAMPLED_ROWS]
+    rows = np.union1d(drawn, np.flatnonzero(must_include))
+    design = fitted.design(sample).take(rows)
     owners = np.array(
         [TEXT if name in fitted.training.features.learned_names else name for name in design.names]
     )
-    features = list(dict.fromkeys([*owners, *[TEXT] * bool(design.sequences)]))
-    inputs = pd.DataFrame(design.joined()).T.groupby(owners).first().T.reindex(columns=features)
-    if isinstance(fitted.model, Forest):
+    features = list(dict.fromkeys([*owners.tolist(), *[TEXT] * bool(design.sequences)]))
+    inputs = pd.DataFrame(design.joined(), columns=owners)
+    inputs = inputs.loc[:, ~inputs.columns.duplicated()].reindex(columns=features)
+    if is_forest:
         values, base = forest_shap(fitted.model, design)
-        summed = pd.DataFrame(values @ (owners[:, None] == np.array(features)), columns=features)
-        return Shap(np.arange(len(design)), summed, inputs, base)
-    rng = np.random.default_rng(fitted.training.month)
-    rows = np.union1d(rng.permutation(len(design))[:SAMPLED_ROWS], np.flatnonzero(must_include))
+        return Shap(
+            rows,
+            pd.DataFrame(values @ (owners[:, None] == np.array(features)), columns=features),
+            inputs,
+            base,
+        )
     background = np.sort(rng.permutation(len(fitted.training.y))[:BACKGROUND_ROWS])
     pool = fitted.design(Sample.stack([fitted.training.sample.take(background), sample.take(rows)]))
     values, base = _kernel_shap(
         fitted, pool, len(background), [features.index(owner) for owner in owners], features
     )
-    return Shap(rows, pd.DataFrame(values, columns=features), inputs.iloc[rows], base)
+    return Shap(rows, pd.DataFrame(values, columns=features), inputs, base)
 
 
 def _kernel_shap(

@@ -42,7 +42,6 @@ class Forest(DesignRegressor):
         row_codes, row_edges = _bin(design.rows)
         event_codes, event_edges = _bin(design.events)
         lowest, highest = np.concatenate([row_edges, event_edges], axis=1)
-        event_starts = design.event_of_row.searchsorted(np.arange(len(design.events) + 1))
         rules = (
             self._features_per_split(len(design.names)),
             int(self.min_samples_leaf),
@@ -51,7 +50,7 @@ class Forest(DesignRegressor):
             bool(self.bootstrap),
         )
         seeds = check_random_state(self.random_state).randint(2**63, size=self.n_estimators, dtype=np.uint64)
-        data = (row_codes, event_codes, lowest, highest, event_starts, np.array(y, dtype=np.float64))
+        data = (row_codes, event_codes, lowest, highest, design.event_of_row, np.array(y, dtype=np.float64))
         self.nodes_, self.roots_ = grow_forest(data, rules, seeds)
 
     def predict_design(self, design: Design) -> np.ndarray:
@@ -86,7 +85,7 @@ class Forest(DesignRegressor):
 def _bin(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Codes by feature and row, and each bin's lowest and highest value. Like scikit-learn, in float32."""
     codes, edges = np.empty(x.shape[::-1], np.uint8), np.zeros((2, x.shape[1], BINS))
-    for feature, column in enumerate(x.T.astype(np.float32)):
+    for feature, column in enumerate(np.ascontiguousarray(x.T, np.float32)):
         values, position, counts = np.unique(column, return_inverse=True, return_counts=True)
         code = np.arange(len(values))
         if len(values) > BINS:

@@ -2,19 +2,21 @@
 
 Rows come in groups that share their event features. A node is a list of *segments*, each the
 node's rows of one group, with their sums. So a split on an event feature reads and moves a few
-segments and no rows, and a node inside one group looks at row features only.
+segments and no rows, and a node inside one group looks at row features only. Samples of one group
+that fall in the same bins, as imputed ones do, can never be parted, and are merged into one row.
 
 Nodes are stored depth first: a node's left child follows it, and `right` is 0 in a leaf.
 """
 
 import numpy as np
+import pandas as pd
 from numba import int64, uint32, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fedspeak.signals.compiling import compiled
 
 BINS = 256
-# A tally packs two counts, so that one addition serves both: distinct rows above, bootstrap weight below.
+# A tally packs two counts, so that one addition serves both: distinct samples above, bootstrap weight below.
 ONE_ROW = 1 << 32
 WEIGHT = ONE_ROW - 1
 SEGMENT = np.dtype(
@@ -47,7 +49,7 @@ def _add(histogram: tuple, code: int, tally: int, total: float) -> None:
 @helper
 def _add_rows(histogram: tuple, segment: np.void, codes: np.ndarray, sample: tuple, many_rows: bool) -> None:
     """With many rows, it is cheaper to find the occupied bins afterwards than to mark them one by one."""
-    rows, row_tallies, row_totals, _ = sample
+    rows, row_tallies, row_totals = sample[:3]
     tallies, totals, _ = histogram
     for position in range(uint64(segment["start"]), uint64(segment["stop"])):
         row = rows[position]
@@ -116,25 +118,27 @@ def _set(segment: np.void, group: int, start: int, stop: int, tally: int, total:
 
 @helper
 def _sample(
-    group_starts: np.ndarray, y: np.ndarray, bootstrap: bool, state: np.ndarray, sample: tuple
+    group_starts: np.ndarray, targets: tuple, bootstrap: bool, state: np.ndarray, sample: tuple
 ) -> int:
-    """Draw one tree's rows, and write a segment for each group that has any. Returns their number."""
-    rows, row_tallies, row_totals, segments = sample
-    row_tallies[:] = 0 if bootstrap else 1
+    """Draw one tree's samples into rows, and write a segment for each group with any. Returns how many."""
+    y, row_of_sample, _ = targets
+    rows, row_tallies, row_totals, segments, draws = sample
+    draws[:] = 0 if bootstrap else 1
     if bootstrap:
         for _ in range(len(y)):
-            row_tallies[uint32(_draw(state, len(y)))] += 1
+            draws[uint32(_draw(state, len(y)))] += 1
+    row_tallies[:], row_totals[:] = 0, 0.0
+    for at in range(len(y)):
+        row_tallies[row_of_sample[at]] += draws[at] + (draws[at] > 0) * ONE_ROW
+        row_totals[row_of_sample[at]] += draws[at] * y[at]
     kept, count = 0, 0
     for group in range(len(group_starts) - 1):
         start, tally, total = kept, 0, 0.0
-        for row in range(uint32(group_starts[group]), uint32(group_starts[group + 1])):
-            drawn = int64(row_tallies[row] > 0)
-            row_totals[row] = row_tallies[row] * y[row]
-            row_tallies[row] += drawn * ONE_ROW
+        for row in range(uint64(group_starts[group]), uint64(group_starts[group + 1])):
             tally += row_tallies[row]
             total += row_totals[row]
             rows[uint32(kept)] = row
-            kept += drawn
+            kept += row_tallies[row] > 0
         if tally:
             _set(segments[count], group, start, kept, tally, total)
             count += 1
@@ -144,7 +148,7 @@ def _sample(
 @helper
 def _split_rows(segment: np.void, codes: np.ndarray, cut: int, sample: tuple) -> tuple[int, int, float]:
     """Move the segment's rows at or below the cut to its front. Returns where they stop, and their sums."""
-    rows, row_tallies, row_totals, _ = sample
+    rows, row_tallies, row_totals = sample[:3]
     middle, tally, total = uint64(segment["start"]), 0, 0.0
     for position in range(uint64(segment["start"]), uint64(segment["stop"])):
         row = rows[position]
@@ -161,15 +165,16 @@ def _split_rows(segment: np.void, codes: np.ndarray, cut: int, sample: tuple) ->
 def _grow_tree(
     data: tuple, rules: tuple, state: np.ndarray, sample: tuple, work: tuple, nodes: np.ndarray
 ) -> int:
-    row_codes, group_codes, lowest, highest, group_starts, y = data
+    row_codes, group_codes, lowest, highest, group_starts, targets = data
     max_features, min_leaf, min_split, max_depth, bootstrap = rules
-    rows, _, _, segments = sample
+    rows, _, _, segments, _ = sample
     histogram, features, row_features, pending, left_segments = work
     n_row_features, n_features = len(row_features), len(features)
 
     # The node in hand owns the segments from `first` to `last`; pending nodes own those below.
-    first, last = 0, _sample(group_starts, y, bootstrap, state, sample)
+    first, last = 0, _sample(group_starts, targets, bootstrap, state, sample)
     depth, n_pending, n_nodes = 0, 0, 0
+    constant = 0  # a bit for each of the first features, set once it is found constant in an ancestor
     while True:
         tally, total = 0, 0.0
         for at in range(first, last):
@@ -181,7 +186,11 @@ def _grow_tree(
         n_nodes += 1
 
         best, feature, below, above = -1.0, 0, 0, 0
-        if tally >> 32 >= min_split and depth < max_depth and not _is_pure(segments, first, last, rows, y):
+        if (
+            tally >> 32 >= min_split
+            and depth < max_depth
+            and not _is_pure(segments, first, last, rows, targets[2])
+        ):
             pool, draws = features, max_features
             if last - first == 1:
                 # Event features are constant here, yet use up draws as they do in scikit-learn.
@@ -194,6 +203,9 @@ def _grow_tree(
                 candidate = pool[pick]
                 pool[pick], pool[drawn] = pool[drawn], candidate
                 drawn += 1
+                bit = (candidate < 63) << (candidate & 63)
+                if constant & bit:
+                    continue
                 for at in range(first, last):
                     segment = segments[at]
                     if candidate >= n_row_features:
@@ -205,6 +217,7 @@ def _grow_tree(
                     _mark_occupied(histogram)
                 gain, low, high, varies = _best_cut(histogram, tally, total, min_leaf)
                 any_varies |= varies
+                constant |= 0 if varies else bit
                 if gain > best:
                     best, feature, below, above = gain, candidate, low, high
 
@@ -213,7 +226,7 @@ def _grow_tree(
                 return n_nodes
             n_pending -= 1
             last = first
-            first, depth = pending[n_pending, 0], pending[n_pending, 1]
+            first, depth, constant = pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 3]
             nodes[pending[n_pending, 2]].right = n_nodes
             continue
 
@@ -243,6 +256,7 @@ def _grow_tree(
             segments[right_stop + at] = left_segments[at]
         depth += 1
         pending[n_pending, 0], pending[n_pending, 1], pending[n_pending, 2] = first, depth, n_nodes - 1
+        pending[n_pending, 3] = constant
         n_pending += 1
         first, last = right_stop, right_stop + n_left
 
@@ -269,21 +283,42 @@ def _grow_trees(
 def grow_forest(data: tuple, rules: tuple, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The nodes of all trees, and where each tree starts (then where the last one stops).
 
-    data: bin codes of the row features (feature, row) and of the event features (feature, group), the
-        lowest and highest value in each bin (feature, bin), where each group starts, and the target.
+    data: bin codes of the row features (feature, sample) and of the event features (feature, group), the
+        lowest and highest value in each bin (feature, bin), each sample's group, and the target.
     rules: max_features, min_samples_leaf, min_samples_split, max_depth, bootstrap.
     """
-    row_codes, group_codes, _, _, group_starts, y = data
-    n = len(y)
-    sample = (np.empty(n + 1, np.uint32), np.empty(n, np.int64), np.empty(n), np.empty(n + 1, SEGMENT))
+    sample_codes, group_codes, lowest, highest, group_of_sample, y = data
+    keys = np.hstack([group_of_sample.astype("u4")[:, None].view(np.uint8), sample_codes.T])
+    row_of_sample, distinct = pd.factorize(
+        np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel().astype(object)
+    )
+    n, examples = len(distinct), np.unique(row_of_sample, return_index=True)[1]
+    row_codes, row_y = np.ascontiguousarray(sample_codes[:, examples]), y[examples]
+    row_y[row_of_sample[y != row_y[row_of_sample]]] = np.nan  # a row of mixed targets is never pure
+    group_starts = group_of_sample[examples].searchsorted(np.arange(group_codes.shape[1] + 1))
+    data = (
+        row_codes,
+        group_codes,
+        lowest,
+        highest,
+        group_starts,
+        (y, row_of_sample.astype(np.uint32), row_y),
+    )
+    sample = (
+        np.empty(n + 1, np.uint32),
+        np.empty(n, np.int64),
+        np.empty(n),
+        np.empty(n + 1, SEGMENT),
+        np.empty(len(y), np.int32),
+    )
     work = (
         (np.zeros(BINS, np.int64), np.zeros(BINS), np.zeros(BINS // 64, np.uint64)),
         np.empty(len(row_codes) + len(group_codes), np.int64),
         np.empty(len(row_codes), np.int64),
-        np.empty((n, 3), np.int64),
+        np.empty((n, 4), np.int64),
         np.empty(len(group_starts), SEGMENT),
     )
-    most_leaves = max(1, n // rules[1]) if len(row_codes) else len(group_starts)
+    most_leaves = max(1, min(n, len(y) // rules[1]))
     # Pages that the trees never reach are never backed by memory.
     nodes, roots = np.empty(2 * most_leaves * len(seeds), NODE), np.zeros(len(seeds) + 1, np.int64)
     _grow_trees(data, rules, seeds.copy(), sample, work, nodes, roots)

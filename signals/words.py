@@ -56,20 +56,22 @@ def vocabulary_of(documents: Sequence[Counter[str]], size: int) -> pd.Index:
 
 def count_matrix(documents: Sequence[Counter[str]], vocabulary: pd.Index) -> sparse.csr_array:
     terms, counts = _flatten(documents)
-    rows = np.repeat(np.arange(len(documents)), [len(document) for document in documents])
     columns = vocabulary.get_indexer(pd.Index(terms, dtype=object))
-    known = columns >= 0
-    return sparse.csr_array((counts[known], (rows[known], columns[known])), (len(documents), len(vocabulary)))
+    known = np.flatnonzero(columns >= 0)
+    starts = known.searchsorted(np.cumsum([0, *map(len, documents)]))
+    return sparse.csr_array((counts[known], columns[known], starts), (len(documents), len(vocabulary)))
 
 
 def frequency_matrix(documents: Sequence[Counter[str]], vocabulary: pd.Index) -> sparse.csr_array:
     """Counts over each document's length."""
     lengths = np.array([max(1, document.total()) for document in documents])
-    return sparse.csr_array(sparse.diags_array(1 / lengths) @ count_matrix(documents, vocabulary))
+    counts = count_matrix(documents, vocabulary)
+    counts.data /= lengths.repeat(np.diff(counts.indptr))
+    return counts
 
 
 def _flatten(documents: Sequence[Counter[str]]) -> tuple[np.ndarray, np.ndarray]:
-    terms = np.array(list(chain.from_iterable(documents)), dtype=object)
+    terms = np.fromiter(chain.from_iterable(documents), object, sum(map(len, documents)))
     return terms, np.fromiter(
         chain.from_iterable(document.values() for document in documents), float, len(terms)
     )

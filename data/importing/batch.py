@@ -12,7 +12,8 @@ import pandas as pd
 from fedspeak.data import store
 from fedspeak.data.cells import parse_date, to_month_ends
 from fedspeak.data.columns import ALSO_TICKERS, FACTORS, YEAR_TO_DATE, key
-from fedspeak.data.documents import DATE_IN_NAME, FOLDERS, dated_files, read_document
+from fedspeak.data.document_file import read_document
+from fedspeak.data.documents import DATE_IN_NAME, FOLDERS, dated_files
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import replacing
 from fedspeak.data.importing import wrds
