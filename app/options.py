@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from fedspeak.engine.backtest import make_refitter
 from fedspeak.engine.plugins import Plugins
 from fedspeak.engine.refit import Refitter
 from fedspeak.engine.settings import make_settings
+from fedspeak.engine.specs import split_specs
 from fedspeak.engine.workers import Workers
 
 PATH_OPTIONS = ("data", "out", "plugins", "lexicon", "benchmark", "asset_costs")
@@ -53,7 +55,10 @@ def make_job(
     if "model" in options:
         options["model"] = found.name_of("model", options["model"])
     if "features" in options:
-        options["features"] = [found.name_of("feature group", each) for each in as_list(options["features"])]
+        listed = (
+            split_specs(each) if isinstance(each, str) else [each] for each in as_list(options["features"])
+        )
+        options["features"] = [found.name_of("feature group", each) for each in chain.from_iterable(listed)]
     if "strategies" in options:
         named = (found.name_of("strategy", each) for each in as_list(options["strategies"]))
         options["strategies"] = tuple(dict.fromkeys(named))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 from fedspeak.data.errors import InputError
 
@@ -26,7 +27,10 @@ def read_lexicon(source: Iterable[Path | str] | Mapping[str, Iterable[str]]) -> 
 
 
 def _terms(lines: Iterable[str], source: object) -> tuple[str, ...]:
-    terms = {" ".join(line.lower().replace("_", " ").replace("-", " ").split()) for line in lines} - {""}
+    terms = {
+        " ".join(normalize("NFKC", line).lower().replace("_", " ").replace("-", " ").split())
+        for line in lines
+    } - {""}
     if wrong := sorted(term for term in terms if term.count(" ") > 1 or set(term) & set(",;\0")):
         raise InputError(
             f"{source}: {wrong[0][:40]!r} is not a term. Put one word, or one pair of words, on each line."

@@ -1,6 +1,7 @@
 """Split a press conference into speakers' turns, the opening statement and the Q&A."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -44,7 +45,7 @@ class Transcript:
 
 
 def parse_transcript(text: str, source: str = "transcript") -> Transcript:
-    text = FOOTNOTE.sub("", text).replace("\f", "\n")
+    text = FOOTNOTE.sub("", unicodedata.normalize("NFKC", text)).replace("\f", "\n")
     text = PAGE_NUMBER.sub("", PAGE_HEADER.sub("\n", text))
     turns = _turns(text)
     if not turns:

@@ -87,7 +87,10 @@ class Plugins:
     def name_of(self, kind: str, given: Any) -> str:
         """The spec for a spec, a function, a partial or an estimator, which is then known by that name."""
         if isinstance(given, str):
-            return given.strip()
+            name, colon, arguments = given.strip().partition(":")
+            # Other code knows the built-in models and groups by name; a strategy is shown as typed.
+            is_ours = kind != "strategy" and (kind, name.lower().replace("-", "_")) in _built_ins()
+            return (name.lower() if is_ours and (kind, name) not in self._own else name) + colon + arguments
         if isinstance(given, partial) and not given.args:
             typed = ",".join(f"{key}={value!r}" for key, value in given.keywords.items())
             if all(isinstance(value, str | int | float | None) for value in given.keywords.values()):

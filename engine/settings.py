@@ -17,6 +17,7 @@ def _names(value: Any) -> Any:
     return value
 
 
+AnyCase = BeforeValidator(lambda value: str(value).strip().lower())
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 FORECAST_FIELDS = {
     *(
@@ -47,9 +48,9 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, vali
     seed: int = Field(0, ge=0)
 
     strategies: tuple[str, ...] = Field(("threshold:0", "threshold:0.05", "threshold:0.1"), min_length=1)
-    weighting: Literal["equal", "value"] = "equal"
+    weighting: Annotated[Literal["equal", "value"], AnyCase] = "equal"
     max_weight: float | None = Field(None, gt=0, le=1)
-    between: Literal["cash", "hold"] = "cash"
+    between: Annotated[Literal["cash", "hold"], AnyCase] = "cash"
     missing_return: float = Field(0, ge=-1, le=1)
     cost_bps: float = Field(10, ge=0, le=5000)
     cost_tiers: dict[float, NonNegativeFloat] = {}  # basis points for market values below each key

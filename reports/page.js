@@ -1,7 +1,6 @@
 const charts = [...document.querySelectorAll(".chart")];
 const narrow = window.innerWidth < 600;
 const frame = {
-  height: narrow ? 400 : 360,
   margin: { l: 8, r: 8, t: 12, b: 8 },
   font: { family: "system-ui, sans-serif", size: 12 },
   legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
@@ -10,7 +9,8 @@ const frame = {
 };
 for (const chart of charts) {
   const { data, layout } = JSON.parse(chart.nextElementSibling.textContent);
-  Plotly.newPlot(chart, data, { ...structuredClone(frame), ...layout }, { responsive: true, displayModeBar: false });
+  const height = narrow ? 300 + 20 * data.length : 360; // on a phone, the legend takes a line a trace
+  Plotly.newPlot(chart, data, { ...structuredClone(frame), height, ...layout }, { responsive: true, displayModeBar: false });
 }
 
 const fit = (width) => charts.forEach((chart) => Plotly.relayout(chart, { width: width || chart.parentNode.clientWidth || 700 }));

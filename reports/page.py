@@ -25,6 +25,9 @@ class Table:
     formats: Mapping[str, Format] = field(default_factory=dict)
     caption: str = ""
 
+    def only(self, columns: list[str]) -> "Table":
+        return Table(self.rows[columns], self.formats, self.caption)
+
     def cells(self) -> list[list[str]]:
         columns = [
             [show(value, self.formats.get(name)) for value in column] for name, column in self.rows.items()

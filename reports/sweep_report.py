@@ -17,7 +17,7 @@ from fedspeak.reports.analysis import Analysis
 from fedspeak.reports.inference import CONFIDENCE, MIN_MONTHS, NOTHING
 from fedspeak.reports.page import Block, Callout, Section, Table, caveats, show, write_page
 from fedspeak.reports.ratios import growth, ratios
-from fedspeak.reports.verdict import EDGE, FRAGILE, HEADLINES, NO_EVIDENCE, NO_VERDICT, TONES, judge
+from fedspeak.reports.verdict import DOUBTFUL, EDGE, FRAGILE, HEADLINES, NO_VERDICT, TONES, judge
 
 SPA_DRAWS = 1000
 PARAMETER = "param_"
@@ -35,7 +35,11 @@ class Sweep:
     banners: list[str]
 
     def brief(self) -> list[Block]:
-        return [*(Callout(banner, "", "warning") for banner in self.banners), *self.sections[0].blocks]
+        narrow = ["Strategy", "Costs, bps", "Alpha a month", "Low", "High", "Verdict"]
+        blocks = (
+            block.only(narrow) if isinstance(block, Table) else block for block in self.sections[0].blocks
+        )
+        return [*(Callout(banner, "", "warning") for banner in self.banners), *blocks]
 
     def write(self, folder: Path) -> None:
         write_csv(folder / "sweep.csv", self.table)
@@ -114,7 +118,7 @@ def assess(analysis: Analysis, swept: Swept) -> Sweep:
             spa_p_value(active[:, tested]),
         )
     if not p_value < 1 - CONFIDENCE:
-        table.loc[table["verdict"].isin([EDGE, FRAGILE]), "verdict"] = NO_EVIDENCE
+        table.loc[table["verdict"].isin([EDGE, FRAGILE]), "verdict"] = DOUBTFUL
     returns = pd.concat(nets, axis=1, ignore_index=True)
     honest = _honest(analysis, swept)
     best = (

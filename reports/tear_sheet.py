@@ -92,8 +92,12 @@ class TearSheet:
         return [
             *self.warnings(),
             self.subtitle,
-            performance_table(self.performance),
-            skill_table(self.skill),
+            performance_table(self.performance).only(
+                ["Portfolio", "Return a year", "Sharpe", "Worst drawdown", "Months invested"]
+            ),
+            skill_table(self.skill).only(
+                ["Model", "RMSE", "R² against the past mean", "Rank correlation", "Its t"]
+            ),
             coverage_sentence(self.analysis),
             *(Callout(finding.title, finding.summary, "warning") for finding in self.findings),
             *(in_words(row) for _, row in self.verdict[self.verdict["costs"] == "run"].iterrows()),

@@ -8,10 +8,12 @@ from fedspeak.reports.inference import CONFIDENCE, MIN_MONTHS, alphas
 from fedspeak.reports.page import Block, Callout, Section, Table
 
 EDGE, FRAGILE, NO_EVIDENCE, WORSE, NO_VERDICT = "edge", "fragile", "no evidence", "worse", "no verdict"
-TONES = {EDGE: "good", FRAGILE: "warning", WORSE: "bad"}
+DOUBTFUL = "doubtful"  # in a sweep: the interval finds an edge, and the SPA test does not
+TONES = {EDGE: "good", DOUBTFUL: "warning", FRAGILE: "warning", WORSE: "bad"}
 HEADLINES = {
     EDGE: "beats all-banks after costs",
     FRAGILE: "beats all-banks only through a few lucky returns",
+    DOUBTFUL: "the tests disagree on whether it beats all-banks",
     NO_EVIDENCE: "no evidence that it beats all-banks",
     WORSE: "does worse than all-banks after costs",
     NO_VERDICT: "no verdict",

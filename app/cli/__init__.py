@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -30,6 +31,8 @@ def main() -> None:
     # again and once more on the way out, would take a fifth of a short command's time.
     gc.set_threshold(200_000, 20, 20)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (InputError, OSError) as error:

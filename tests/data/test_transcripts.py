@@ -29,8 +29,13 @@ CHAIR OKAFR. Quite sure.
 """
 
 
-def test_turns_survive_typos_headers_footnotes_and_false_labels():
-    transcript = parse_transcript(PAGES)
+@pytest.mark.parametrize(
+    "text",
+    [PAGES, PAGES.replace(" ", "\xa0"), PAGES.replace("É", "E\u0301")],
+    ids=["plain", "no-break spaces", "combining accents"],
+)
+def test_turns_survive_typos_headers_footnotes_and_false_labels(text):
+    transcript = parse_transcript(text)
     assert transcript.opening == "Good afternoon. We held rates."
     assert transcript.answers == "Because the TGA. is large, and growing.\nYes.\nQuite sure."
     others = [turn.speaker for turn in transcript.questions_and_answers if not turn.is_chair]

@@ -159,3 +159,11 @@ def test_the_view_holds_the_past_and_the_drifted_holdings(small_study):
     assert last_weights.iloc[:3].tolist() == [0.5, 0.5, 0]
     assert holdings.sum() == pytest.approx(1)
     assert holdings.iloc[0] != 0.5
+
+
+def test_letter_case_changes_no_setting(small_folder):
+    result = fedspeak.run(
+        small_folder, model="OLS", features="Financial, TEXT:dimensions=5,words=90", weighting="Value"
+    )
+    settings = result.settings
+    assert (settings.model, settings.groups, settings.weighting) == ("ols", ["financial", "text"], "value")
