@@ -121,11 +121,9 @@ def assess(analysis: Analysis, swept: Swept) -> Sweep:
         table.loc[table["verdict"].isin([EDGE, FRAGILE]), "verdict"] = DOUBTFUL
     returns = pd.concat(nets, axis=1, ignore_index=True)
     honest = _honest(analysis, swept)
-    best = (
-        table[tested]
-        .assign(edge=table["verdict"] == EDGE, t=table["alpha"] / table["detectable"])
-        .sort_values(["edge", "t"], ascending=False)
-    )
+    best = table.assign(edge=table["verdict"] == EDGE, t=table["alpha"] / table["detectable"])[
+        tested
+    ].sort_values(["edge", "t"], ascending=False)
     sections = [
         _verdict_section(table, best, honest, p_value),
         _grid_section(table),

@@ -84,7 +84,7 @@ def _best_cut(histogram: tuple, tally: int, total: float, min_leaf: int) -> tupl
         bits = occupied[word]
         occupied[word] = 0
         while bits:
-            code = uint32(word * 64 + int64(trailing_zeros(bits)))  # type: ignore[call-arg]
+            code = uint32(word * 64 + int64(trailing_zeros(bits)))  # type: ignore[call-arg, operator]
             bits &= bits - uint64(1)
             left_weight = float(left_tally & WEIGHT)
             surplus = left_total - mean * left_weight

@@ -37,7 +37,9 @@ _BELOW_DIAGONAL = [
     [0.078, -0.182, 0.086, -0.171, 0.116, -0.092, -0.009, -0.236, -0.021],
     [-0.020, -0.021, 0.002, -0.056, -0.001, 0.002, -0.016, 0.020, 0.033, 0.008],
 ]
-CORRELATIONS = pd.DataFrame([[*row, 1.0] for row in _BELOW_DIAGONAL], SUMMARY.index, SUMMARY.index)
+CORRELATIONS = pd.DataFrame(
+    [dict(zip(SUMMARY.index, [*row, 1.0], strict=False)) for row in _BELOW_DIAGONAL], SUMMARY.index
+)
 
 # By table number: its horizon, its features, then RMSE, MSE and MAE for MODELS. Two of Table 7's MSE
 # cells are printed as ten times their RMSE squared, and are kept as printed.

@@ -78,9 +78,9 @@ def _claims(table: pd.DataFrame) -> Section:
             " shuffled figures."
         ),
         (
-            "Except where a t is named, these compare point estimates, so a yes can be luck.",
+            "Except where a t is named, these compare point estimates, so a yes can be luck. "
             "A claim that holds only when shuffled can be explained by that leak. This does not show what the"
-            " authors ran: the paper says that it split by date, and its data differ from these.",
+            " authors ran: the paper says that it split by date, and its data differ from these."
         ),
     ]
     return Section("Claims", blocks)

@@ -62,3 +62,7 @@ def test_foresight_is_an_edge_by_every_test(small_run):
     swept = fedspeak.sweep(replace(small_run, forecasts=oracle), "top:4..12/2")
     assert (swept.verdict, swept.honest.at[0, "verdict"]) == ("edge", "edge")
     assert swept.spa_p_value < 0.01
+
+
+def test_a_sweep_whose_variants_never_invest_has_no_verdict(small_run):
+    assert fedspeak.sweep(small_run, "threshold:0.8|0.9").verdict == "no verdict"

@@ -146,7 +146,7 @@ def test_planted_topics_lift_revenue_forecasts_and_the_study_resumes(folder, tmp
 
     monkeypatch.setattr(topics, "_classify", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        topics.replicate_topics(folder, tmp_path, n_topics=[4], sections=["whole"])
+        topics.replicate_topics(folder, tmp_path, n_topics=[4], sections=["whole"], jobs=1)
     arguments = ["topics", str(folder), "--out", str(tmp_path), "--n-topics", "4", "--section", "whole"]
     CliRunner().invoke(commands, arguments, catch_exceptions=False)
     table = pd.read_csv(tmp_path / "table.csv")

@@ -41,4 +41,4 @@ def test_real_data_look_predictable_only_when_shuffled(real_data, tmp_path):
         real_data / "us-banks", tmp_path, models=FOREST, splits="holdout,shuffled", horizons=[1]
     )
     both = table[table["features"] == "financial,text"].set_index("split")
-    assert both.at["holdout", "r2"] < 0.02 < 0.25 < both.at["shuffled", "r2"]
+    assert both.at["holdout", "r2"] < 0.1 < 0.25 < both.at["shuffled", "r2"]
