@@ -1,6 +1,6 @@
-"""The sentence encoder against `SentenceTransformer.encode` at its defaults, on one thread each.
+"""The sentence encoder against `SentenceTransformer.encode` at its defaults, each on every core.
 
-Usage: python benchmarks/encoder_speed.py FOLDER_OF_CALLS
+Usage: python benchmarks/encoder_speed.py FOLDER_OF_CALLS [THREADS]
 """
 
 import sys
@@ -20,15 +20,19 @@ ROUNDS, CALLS = 3, 50
 
 
 def timed(encode, items):
-    start = time.process_time()
+    start = time.perf_counter()
     vectors = encode(items)
-    return np.vstack(vectors), time.process_time() - start
+    return np.vstack(vectors), time.perf_counter() - start
 
 
-def compare(folder: str) -> None:
-    torch.set_num_threads(1)
+def compare(folder: str, threads: int | None) -> None:
+    if threads:
+        torch.set_num_threads(threads)
     calls = load_calls(folder).calls.sample(ROUNDS * CALLS, random_state=0)
-    ours, theirs = SentenceEncoder(cache=Cache(None)), SentenceTransformer(DEFAULT_ENCODER, device="cpu")
+    ours, theirs = (
+        SentenceEncoder(cache=Cache(None), jobs=threads or -1),
+        SentenceTransformer(DEFAULT_ENCODER, device="cpu"),
+    )
     for encode in (ours.encode, theirs.encode):
         encode(["Loading and the first call are not timed."])
     for first in range(ROUNDS):
@@ -38,10 +42,10 @@ def compare(folder: str) -> None:
         their_vectors, their_time = timed(theirs.encode, sentences)
         cosine = (our_vectors * their_vectors).sum(axis=1)
         print(
-            f"{len(sentences)} sentences: {our_time:.1f} CPU s against {their_time:.1f}, "
+            f"{len(sentences)} sentences: {our_time:.1f} s against {their_time:.1f}, "
             f"{their_time / our_time:.2f}x. Cosine: mean {cosine.mean():.4f}, least {cosine.min():.4f}"
         )
 
 
 if __name__ == "__main__":
-    compare(sys.argv[1])
+    compare(sys.argv[1], int(sys.argv[2]) if sys.argv[2:] else None)
