@@ -10,7 +10,7 @@ import pandas as pd
 
 from fedspeak.data.any_study import AnySource, load, open_market
 from fedspeak.data.coverage import coverage_by_year
-from fedspeak.data.findings import Finding, find_problems
+from fedspeak.data.findings import Finding
 from fedspeak.data.importing.batch import Batch, Imported
 from fedspeak.data.importing.calls import concerns_calls, import_calls
 from fedspeak.data.reader import Source
@@ -73,7 +73,7 @@ def fetch(
 def check(data: AnySource, *, dayfirst: bool | None = None) -> Checked:
     """Coverage by year, and signs that the data would mislead a backtest."""
     market = open_market(load(data, dayfirst))
-    return Checked(coverage_by_year(market), find_problems(market.monthly_study), market.study.provenance)
+    return Checked(coverage_by_year(market), market.findings(), market.study.provenance)
 
 
 def _words(given: str | Sequence[str]) -> list[str]:

@@ -29,10 +29,10 @@ class Finding:
     rows: pd.DataFrame
 
 
-def find_problems(study: Study) -> list[Finding]:
+def find_problems(study: Study, conferences: bool = True) -> list[Finding]:
     series = _by_asset(study.returns)
     found = [
-        _missing_transcripts(study),
+        *([_missing_transcripts(study)] if conferences else []),
         _empty_months(study.returns),
         _splits(series),
         _stale_prices(series),

@@ -12,6 +12,7 @@ import pandas as pd
 
 from fedspeak.data.asof import AsOf
 from fedspeak.data.errors import InputError
+from fedspeak.data.findings import Finding, find_problems
 from fedspeak.data.meetings import conference_dates, known_at
 from fedspeak.data.months import first_month_knowing, month_of
 from fedspeak.data.study import ACCOUNT_ITEMS, Study
@@ -73,6 +74,10 @@ class Market:
         """Whether each asset is still listed when the month opens."""
         before = np.asarray(months) - 1 - self.first_month
         return ~np.isnan(self.returns[before, columns]) & np.isnan(self.delisting_returns[before, columns])
+
+    def findings(self) -> list[Finding]:
+        """Signs that the data would mislead a backtest."""
+        return find_problems(self.monthly_study, conferences=self.study is self.monthly_study)
 
     def view(self, month: int) -> AsOf:
         return AsOf(self, month)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fedspeak.data.files import write_text
-from fedspeak.data.findings import Finding, find_problems
+from fedspeak.data.findings import Finding
 from fedspeak.engine.backtest import Run
 from fedspeak.engine.portfolios import ALL_BANKS
 from fedspeak.engine.specs import parse_spec
@@ -51,7 +51,7 @@ class TearSheet:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return find_problems(self.run.market.monthly_study)
+        return self.run.market.findings()
 
     @property
     def has_skill(self) -> bool:

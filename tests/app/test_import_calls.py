@@ -21,7 +21,9 @@ def test_a_call_study_imports_in_pieces_to_the_same_tables(tmp_path):
     )
     for name, table in load_calls(out).tables().items():
         pd.testing.assert_frame_equal(table, getattr(source, name))
-    assert len(fedspeak.check(out).coverage) > 0
+    checked = fedspeak.check(out)
+    assert checked.coverage["transcripts"].sum() == 12
+    assert not any("Conferences" in finding.title for finding in checked.findings)
 
 
 def test_a_later_download_on_another_split_basis_adds_no_false_jump(tmp_path):
