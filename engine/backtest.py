@@ -69,7 +69,7 @@ def too_short(refitter: Refitter) -> InputError:
     settings, market = refitter.settings, refitter.market
     documents = sum(refitter.labelled_months.values())
     for group in refitter.groups:
-        if documents <= group.min_documents:
+        if group.min_documents and documents <= group.min_documents:
             return InputError(
                 f"{group.bound.label}: the sample is too small. It trains on at least {group.min_documents}"
                 f" documents with a later return, or it would learn noise, and this study has {documents}."

@@ -117,6 +117,7 @@ class ForecastsNothing:
         ({"features": "tone"}, "needs word lists"),
         ({"features": "text", "text": "minutes"}, "no minutes/"),
         ({"features": "mnir"}, "sample is too small"),
+        ({"min_market_cap": 1e15}, "0 event months left after --require and --min-market-cap"),
     ],
 )
 def test_other_mistakes_name_their_cause(small_study, options, message):
