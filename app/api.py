@@ -42,8 +42,8 @@ def run(
     if out is not None:
         check_destination(Path(out))
     job = make_job(**options)
-    result = Result(**vars(backtest(job.refitter, job.cache, job.workers)))
-    result.plugins = job.refitter.plugins
+    result = Result(**vars(backtest(job.refitter, job.refitter.cache, job.workers)))
+    result.plugins, result.market = job.refitter.plugins, job.refitter.market
     if out is not None:
         result.save(out)
     return result
@@ -134,7 +134,7 @@ def next(
     held = None if holdings is None else read_table("holdings", holdings, ["asset", "weight"])
     job = make_job(**_without_out(merge_options(config, data=data, **options)))
     now = pd.Timestamp.now("America/New_York").tz_localize(None) if today is None else pd.Timestamp(today)
-    return outlook(job.refitter, job.cache, job.workers, held, now)
+    return outlook(job.refitter, job.workers, held, now)
 
 
 def list_plugins(plugins: Any = ()) -> pd.DataFrame:

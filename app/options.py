@@ -29,7 +29,6 @@ SINGULARS = {"strategy": "strategies", "plugin": "plugins"}
 @dataclass(frozen=True)
 class Job:
     refitter: Refitter
-    cache: Cache
     workers: Workers
 
 
@@ -73,12 +72,9 @@ def make_job(
         options["asset_costs"] = dict(
             read_table("costs", options["asset_costs"], ["asset", "cost_bps"]).to_numpy()
         )
-    settings, store = make_settings(**options), Cache.of_user(cache)
-    return Job(
-        make_refitter(load(data, dayfirst, cache, jobs, _import_for_fitting), settings, found, store),
-        store,
-        workers,
-    )
+    settings = make_settings(**options)
+    study = load(data, dayfirst, cache, jobs, _import_for_fitting)
+    return Job(make_refitter(study, settings, found, Cache.of_user(cache)), workers)
 
 
 def _import_for_fitting() -> None:

@@ -9,8 +9,9 @@ import pandas as pd
 from fedspeak.engine import vectorbt_export
 from fedspeak.engine.backtest import Run
 from fedspeak.engine.run_folder import save_run
-from fedspeak.reports.page import Callout, caveats, render_blocks
+from fedspeak.reports.page import caveats, render_blocks
 from fedspeak.reports.tear_sheet import TearSheet
+from fedspeak.reports.verdict import in_words
 
 
 class Result(Run):
@@ -54,11 +55,7 @@ class Result(Run):
         return vectorbt_export.to_vectorbt(self, model, strategy, fees)
 
     def __repr__(self) -> str:
-        lines = [
-            f"{block.title}. {block.text}"
-            for block in self.tear_sheet.brief()[-len(self.settings.strategies) :]
-            if isinstance(block, Callout)
-        ]
+        lines = [f"{callout.title}. {callout.text}" for callout in in_words(self.verdict)]
         return "\n".join([*caveats(self.study.provenance), self.tear_sheet.subtitle, *lines])
 
     def _repr_html_(self) -> str:

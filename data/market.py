@@ -15,9 +15,7 @@ from fedspeak.data.errors import InputError
 from fedspeak.data.findings import Finding, find_problems
 from fedspeak.data.meetings import conference_dates, known_at
 from fedspeak.data.months import first_month_knowing, month_of
-from fedspeak.data.study import ACCOUNT_ITEMS, Study
-
-ACCOUNTS_DELAY_MONTHS = 2
+from fedspeak.data.study import ACCOUNT_ITEMS, ACCOUNTS_DELAY_MONTHS, Study
 
 
 class Market:

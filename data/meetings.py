@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from fedspeak.data.months import END_OF_DAY
+
 CONFERENCE_LENGTH = pd.Timedelta(minutes=75)
-AFTER_THE_CLOSE = pd.Timedelta(hours=23, minutes=59)
 MINUTES_RELEASE_TIME = pd.Timedelta(hours=14)
 # Minutes follow their meeting by about three weeks; off the calendar, assume twice that.
 UNLISTED_MINUTES_DELAY = pd.Timedelta(weeks=6)
@@ -36,9 +37,9 @@ def known_at(date: pd.Timestamp, part: str) -> pd.Timestamp:
     if part == "minutes":
         if "minutes_on" in listed:
             return listed["minutes_on"] + MINUTES_RELEASE_TIME
-        return date + UNLISTED_MINUTES_DELAY + AFTER_THE_CLOSE
+        return date + UNLISTED_MINUTES_DELAY + END_OF_DAY
     column = "statement_at" if part == "statement" else "conference_at"
     if column not in listed:
-        return date + AFTER_THE_CLOSE
+        return date + END_OF_DAY
     start = date + pd.Timedelta(f"{listed[column]}:00")
     return start if part == "statement" else start + CONFERENCE_LENGTH

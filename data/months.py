@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 CLOSE = pd.Timedelta(hours=16)
+END_OF_DAY = pd.Timedelta(hours=23, minutes=59)  # when a fact of unknown time counts as known
 
 
 def month_of(dates: Any) -> Any:

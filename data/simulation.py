@@ -9,11 +9,10 @@ from fedspeak.data.documents import parse_documents
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import write_csv, write_text
 from fedspeak.data.inputs import read_input
-from fedspeak.data.market import ACCOUNTS_DELAY_MONTHS
 from fedspeak.data.meetings import conference_dates
 from fedspeak.data.months import month_ends, month_of
 from fedspeak.data.simulated_speech import simulate_transcript
-from fedspeak.data.study import PROVENANCE_FILE, Provenance, Study
+from fedspeak.data.study import ACCOUNTS_DELAY_MONTHS, PROVENANCE_FILE, Provenance, Study
 
 FIRST_MONTH = int(month_of("2010-01-01"))
 SECTOR_PREMIUM, SECTOR_VOLATILITY, BANK_VOLATILITY = 0.008, 0.045, 0.06

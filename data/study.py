@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 PROVENANCE_FILE = "provenance.json"
+ACCOUNTS_DELAY_MONTHS = 2
 ACCOUNT_ITEMS = [
     "total_assets",
     "total_loans",

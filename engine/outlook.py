@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fedspeak.data.cache import Cache
 from fedspeak.data.meetings import conference_dates
 from fedspeak.data.months import last_close, month_end, month_of
 from fedspeak.data.study import Provenance, Study
@@ -32,7 +31,7 @@ class Outlook:
 
 
 def outlook(
-    refitter: Refitter, cache: Cache, workers: Workers, holdings: pd.DataFrame | None, today: pd.Timestamp
+    refitter: Refitter, workers: Workers, holdings: pd.DataFrame | None, today: pd.Timestamp
 ) -> Outlook:
     market, settings = refitter.market, refitter.settings
     latest = next((month for month in reversed(market.event_months) if len(market.candidates(month))), None)
@@ -40,7 +39,7 @@ def outlook(
         raise too_short(refitter)
     months = sorted({*refitter.forecast_months, latest})
     with one_blas_thread():
-        made = walk_forward(refitter, months, [settings.model], cache, workers).forecasts
+        made = walk_forward(refitter, months, [settings.model], refitter.cache, workers).forecasts
         weights = combine(trade_strategies(refitter, made)).weights
     held_month = latest + settings.horizon
     forecasts = made.loc[made["decision"] == month_end(latest), ["asset", "forecast"]]

@@ -23,6 +23,7 @@ import cloudpickle
 from fedspeak.data.cache import digest
 from fedspeak.data.errors import InputError, PluginError
 from fedspeak.data.plugin_marks import KIND
+from fedspeak.engine.plugin_digest import plugin_digest
 from fedspeak.engine.specs import parse_spec, parse_value
 
 BUILT_IN = [
@@ -52,6 +53,10 @@ class Bound:
     @property
     def built_in(self) -> bool:
         return any(self.target is ours for ours in _built_ins().values())
+
+    def code_digest(self) -> str:
+        """Empty for a built-in, which the package's own digest covers."""
+        return "" if self.built_in else plugin_digest(self.target)
 
     @contextmanager
     def blamed(self, when: str = "") -> Iterator[None]:

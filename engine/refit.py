@@ -228,13 +228,10 @@ class Refitter:
                     errors[at] += ((forecasts - training.y[held_out]) ** 2).sum()
         return candidates[errors.argmin()]
 
-    def every_month_of(self, decision: int, first_trained: int) -> list[int]:
-        first = first_trained if self.settings.window else self.market.first_month
-        months = self.ended(list(range(first, self.market.last_month)), decision)
-        return [month for month in months if len(self.market.candidates(month))]
-
     def _every_month(self, training: Training) -> tuple[np.ndarray, ...]:
-        sample = self.labelled(self.every_month_of(training.month, training.sample.months[0]))
+        first = training.sample.months[0] if self.settings.window else self.market.first_month
+        months = self.ended(range(first, self.market.last_month), training.month)
+        sample = self.labelled(month for month in months if len(self.market.candidates(month)))
         return sample.ranks, sample.months, self.labels(sample.months, sample.columns)
 
 

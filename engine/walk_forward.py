@@ -10,7 +10,6 @@ import pandas as pd
 from fedspeak.data.cache import Cache, digest
 from fedspeak.data.fingerprints import code_digest
 from fedspeak.data.months import month_end, month_ends
-from fedspeak.engine.plugin_digest import plugin_digest
 from fedspeak.engine.refit import Fitted, Refitter
 from fedspeak.engine.settings import FORECAST_FIELDS
 from fedspeak.engine.workers import Workers
@@ -122,7 +121,7 @@ def _keys(refitter: Refitter, months: list[int], models: list[str]) -> dict[tupl
     shared = digest(
         code_digest("data", "signals", "engine"),
         settings.model_dump_json(include=FORECAST_FIELDS),
-        *(plugin_digest(group.target) for group in plugin_groups),
+        *(group.code_digest() for group in plugin_groups),
         *(getattr(group.instance, "identity", "") for group in refitter.groups),
     )
     known = market.digests(months)
@@ -134,9 +133,8 @@ def _keys(refitter: Refitter, months: list[int], models: list[str]) -> dict[tupl
             known[month] = digest(known.get(month, ""), returned)
     keys: dict[tuple[str, int], str] = {}
     for spec in models:
-        bound = refitter.bind_model(spec)
         grid = settings.grid if spec == settings.model else {}
-        model = digest(shared, spec, repr(grid), "" if bound.built_in else plugin_digest(bound.target))
+        model = digest(shared, spec, repr(grid), refitter.bind_model(spec).code_digest())
         keys |= {
             (spec, month): digest(model, known[month], str(month), str(month > market.last_month))
             for month in months

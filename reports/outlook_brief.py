@@ -1,7 +1,7 @@
 """What `fedspeak next` prints."""
 
 from fedspeak.engine.outlook import Outlook
-from fedspeak.reports.page import Block, Callout, Table, caveats
+from fedspeak.reports.page import Block, Callout, Table, as_warnings, caveats
 
 FORMATS = {"Forecast": "+.2%", "Weight": ".2%", "Held": ".2%", "Trade": "+.2%"}
 HIGHEST_SHOWN = 5
@@ -36,6 +36,4 @@ def outlook_brief(outlook: Outlook) -> list[Block]:
         )
     if outlook.next_meeting is not None:
         blocks.append(f"The next FOMC meeting with a press conference is on {outlook.next_meeting:%Y-%m-%d}.")
-    return blocks + [
-        Callout(warning, "", "warning") for warning in caveats(outlook.provenance) + outlook.warnings
-    ]
+    return blocks + as_warnings(caveats(outlook.provenance) + outlook.warnings)

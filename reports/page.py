@@ -82,6 +82,10 @@ def show(value: Any, spec: Format | None = None) -> str:
     return format(value, spec or (".4g" if isinstance(value, float) else ""))
 
 
+def as_warnings(texts: Sequence[str]) -> list[Callout]:
+    return [Callout(text, "", "warning") for text in texts]
+
+
 def caveats(provenance: Provenance) -> list[str]:
     """What must head every report on this data."""
     simulated = "SIMULATED DATA. Firms, returns and texts are made up, and any signal was planted."

@@ -15,7 +15,7 @@ from fedspeak.engine.sweep import MONTHS_BEFORE_CHOOSING, Cost, Swept
 from fedspeak.reports import charts
 from fedspeak.reports.analysis import Analysis
 from fedspeak.reports.inference import CONFIDENCE, MIN_MONTHS, NOTHING
-from fedspeak.reports.page import Block, Callout, Section, Table, caveats, show, write_page
+from fedspeak.reports.page import Block, Callout, Section, Table, as_warnings, caveats, show, write_page
 from fedspeak.reports.ratios import growth, ratios
 from fedspeak.reports.verdict import DOUBTFUL, EDGE, FRAGILE, HEADLINES, NO_VERDICT, TONES, judge
 
@@ -39,7 +39,7 @@ class Sweep:
         blocks = (
             block.only(narrow) if isinstance(block, Table) else block for block in self.sections[0].blocks
         )
-        return [*(Callout(banner, "", "warning") for banner in self.banners), *blocks]
+        return [*as_warnings(self.banners), *blocks]
 
     def write(self, folder: Path) -> None:
         write_csv(folder / "sweep.csv", self.table)

@@ -18,7 +18,7 @@ from fedspeak.reports.attribution import attribution, attribution_section
 from fedspeak.reports.data_quality import coverage_sentence, data_section, delistings_section
 from fedspeak.reports.explanation import Explanation
 from fedspeak.reports.explanation_section import explanation_section
-from fedspeak.reports.page import Block, Callout, Section, Table, caveats, write_page
+from fedspeak.reports.page import Block, Callout, Section, Table, as_warnings, caveats, write_page
 from fedspeak.reports.performance import holdings_section, performance, performance_section, performance_table
 from fedspeak.reports.ratios import write_quantstats_sheet
 from fedspeak.reports.skill import has_skill, skill, skill_section, skill_table
@@ -85,7 +85,7 @@ class TearSheet:
         ]
 
     def warnings(self) -> list[Callout]:
-        return [Callout(banner, "", "warning") for banner in self.banners]
+        return as_warnings(self.banners)
 
     def brief(self) -> list[Block]:
         """For a terminal or a notebook."""
@@ -100,7 +100,7 @@ class TearSheet:
             ),
             coverage_sentence(self.analysis),
             *(Callout(finding.title, finding.summary, "warning") for finding in self.findings),
-            *(in_words(row) for _, row in self.verdict[self.verdict["costs"] == "run"].iterrows()),
+            *in_words(self.verdict),
         ]
 
     def summary(self) -> dict[str, Any]:

@@ -58,7 +58,12 @@ def verdicts(analysis: Analysis) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def in_words(row: pd.Series) -> Callout:
+def in_words(table: pd.DataFrame) -> list[Callout]:
+    """Each strategy's verdict at the run's own costs."""
+    return [_callout(row) for _, row in table[table["costs"] == "run"].iterrows()]
+
+
+def _callout(row: pd.Series) -> Callout:
     title = f"{row['strategy']}: {HEADLINES[row['verdict']]}"
     months = row["invested_months"]
     if row["verdict"] == NO_VERDICT:
@@ -91,7 +96,7 @@ def in_words(row: pd.Series) -> Callout:
 
 
 def verdict_section(analysis: Analysis, table: pd.DataFrame) -> Section:
-    blocks: list[Block] = [in_words(row) for _, row in table[table["costs"] == "run"].iterrows()]
+    blocks: list[Block] = [*in_words(table)]
     shown = table[(table["costs"] != "run") & (table["verdict"] != NO_VERDICT)].sort_values(
         "strategy", kind="stable"
     )

@@ -19,7 +19,6 @@ from fedspeak.data.folder import StudySource, load_study
 from fedspeak.data.market import Market
 from fedspeak.data.months import month_ends
 from fedspeak.engine.backtest import too_short
-from fedspeak.engine.plugin_digest import plugin_digest
 from fedspeak.engine.plugins import Plugins
 from fedspeak.engine.refit import Refitter
 from fedspeak.engine.settings import make_settings
@@ -74,10 +73,7 @@ def replicate_fomc(
         return Refitter(market, settings, plugins, Cache(None))
 
     financial = refitter("financial", 1)
-    code = {
-        model: "" if (bound := financial.bind_model(model)).built_in else plugin_digest(bound.target)
-        for model in models
-    }
+    code = {model: financial.bind_model(model).code_digest() for model in models}
     if not financial.forecast_months:
         raise too_short(financial)
     steps = Steps(out, "fomc", study.tables().values(), (seed, require))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from fedspeak.data.months import CLOSE
-from fedspeak.data.study import Provenance
+from fedspeak.data.study import ACCOUNTS_DELAY_MONTHS, Provenance
 
 MARKET = "SPY"
 FIRM_ITEMS = ["revenue", "net_income", "total_assets", "book_equity"]
-FILING_DELAY = pd.offsets.MonthEnd(2)
+FILING_DELAY = pd.offsets.MonthEnd(ACCOUNTS_DELAY_MONTHS)
 
 
 @dataclass(frozen=True)

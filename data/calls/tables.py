@@ -11,6 +11,7 @@ from fedspeak.data.calls.speech import find_questions
 from fedspeak.data.calls.study import FILING_DELAY, FIRM_ITEMS, MARKET
 from fedspeak.data.cells import MISSING
 from fedspeak.data.inputs import sort_unique
+from fedspeak.data.months import END_OF_DAY
 from fedspeak.data.reader import HEAD_CHARACTERS, Source, read_table
 from fedspeak.data.table import Table
 
@@ -24,7 +25,6 @@ SPELLINGS = {
     "revenue": ["revenue", "totalrevenue", "revtq", "saleq", "sales"],
 }
 EASTERN = "America/New_York"
-END_OF_DAY = pd.Timedelta(hours=23, minutes=59)
 # Both err on the late side: a typical call takes an hour, at about 900 characters a minute.
 CALL_MINUTES, CHARACTERS_A_MINUTE = 90, 750
 CLOCK = r"(?P<hour>\d{1,2})(?::(?P<minute>[0-5]\d)(?::\d\d(?:\.\d+)?)?)? *(?:(?P<half>[ap])\.?m\.?)?"
