@@ -2,16 +2,18 @@
 
 import re
 from datetime import date, timedelta
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fedspeak.data.months import month_ends, month_of
+from fedspeak.data.threads import blocks, on_threads
 
 MISSING = ["", ".", "-", "--", "—", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"]
 
+_INFINITE = r"[+-]?inf(inity)?"
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
 _DECORATION = "[\\s\u00a0\u202f$€£%'’]"
@@ -37,42 +39,68 @@ def decimal_mark(text: pd.Series) -> str | None:
     return None if digits.str.fullmatch(_GROUPED).any() else "."
 
 
-def _floats(text: pd.Series) -> np.ndarray:
-    # Arrow rounds correctly, where pandas' own parser can be a bit off.
-    pieces = pc.cast(pa.table({"text": text})["text"], pa.float64()).chunks
-    return np.concatenate([np.empty(0), *(piece.to_numpy(zero_copy_only=False) for piece in pieces)])
+def _plain_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that need no care, and which others there are. Arrow rounds correctly; pandas may not."""
+    values, odd = np.empty(len(text)), np.empty(len(text), bool)
+    chunks = pa.table({"text": text})["text"].cast(pa.large_string()).chunks
+    starts = [0, *accumulate(map(len, chunks))]
+
+    def convert(number: int) -> None:
+        chunk, here = chunks[number], slice(*starts[number : number + 2])
+        unusual = _ends_in_no_digit(chunk)
+        if unusual.any():  # a struct's mask hides cells without a copy of the text
+            chunk = pa.StructArray.from_arrays([chunk], ["text"], mask=pa.array(unusual)).flatten()[0]
+        try:
+            values[here], odd[here] = chunk.cast(pa.float64()).to_numpy(zero_copy_only=False), unusual
+        except pa.ArrowInvalid:
+            values[here], odd[here] = np.nan, True
+
+    on_threads(convert, range(len(chunks)), len(text))
+    return values, odd & text.notna().to_numpy() if odd.any() else odd
 
 
-def parse_numbers(text: pd.Series, mark: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _ends_in_no_digit(text: pa.LargeStringArray) -> np.ndarray:
+    """Finds NA, 5% and the like thirty times faster than a pattern. Empty cells get either answer."""
+    _, offsets, content = text.buffers()
+    if not content:
+        return np.ones(len(text), bool)
+    ends = np.frombuffer(offsets, np.int64, len(text), 8 * (text.offset + 1))
+    return np.frombuffer(content, np.uint8)[ends - 1] - ord("0") > 9
+
+
+def parse_numbers(
+    text: pd.Series, mark: str | None, missing: list[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The numbers as written, which of them had a % sign, and which cells are unreadable."""
     percent, unreadable = np.zeros(len(text), bool), np.zeros(len(text), bool)
-    if mark != ",":
-        try:
-            return _floats(text), percent, unreadable
-        except pa.ArrowInvalid:
-            odd = (text.notna() & ~text.str.fullmatch(_PLAIN)).to_numpy()
+    if mark == ",":
+        values, odd = np.full(len(text), np.nan), text.notna().to_numpy()
     else:
-        odd = text.notna().to_numpy()
-    values = _floats(text.mask(odd))
-    written = text[odd]
+        values, odd = _plain_numbers(text)
+    if not odd.any():
+        return values, percent, unreadable
+    codes, distinct = pd.factorize(text.array[odd])
+    written = pd.Series(distinct)
     bare = _bare(written)
     if mark == ",":
         bare = bare.str.replace(".", "_").str.replace(",", ".").str.replace("_", ",")
     if mark:
         bare = bare.mask(bare.str.fullmatch(_GROUPED), bare.str.replace(",", ""))
-    readable = bare.str.fullmatch(_PLAIN)
-    values[odd] = _floats(bare.where(readable))
-    percent[odd] = written.str.contains("%", regex=False)
-    unreadable[odd] = ~readable & ~written.str.lower().isin(MISSING)
+    readable = bare.str.fullmatch(_PLAIN) | bare.str.fullmatch(_INFINITE, case=False)
+    values[odd] = pa.array(bare.where(readable)).cast(pa.float64()).to_numpy(zero_copy_only=False)[codes]
+    percent[odd] = written.str.contains("%", regex=False).to_numpy()[codes]
+    unreadable[odd] = (~readable & ~written.str.lower().isin(missing)).to_numpy()[codes]
     return values, percent, unreadable
 
 
 def shift_point(values: np.ndarray, power: int) -> np.ndarray:
     """Move the decimal point, so that 1.1% is the very float 0.011, which 1.1 / 100 is not."""
-    scaled = values * 10.0**power if power > 0 else values / 10.0**-power
-    tidy = np.round(scaled, 12 if power < 0 else 3)
-    np.copyto(scaled, tidy, where=np.abs(tidy - scaled) <= np.abs(scaled) * 2**-51)
-    return scaled
+    shifted = values * 10.0**power if power > 0 else values / 10.0**-power
+    for block in blocks(len(shifted)):
+        scaled = shifted[block]
+        tidy = np.round(scaled, 12 if power < 0 else 3)
+        np.copyto(scaled, tidy, where=np.abs(tidy - scaled) <= np.abs(scaled) * 2**-51)
+    return shifted
 
 
 FIRST_DAY, LAST_DAY = date(1800, 1, 1), date(2200, 1, 1)
@@ -155,9 +183,3 @@ def parse_date(text: str, dayfirst: bool) -> date | None:
     except (ValueError, OverflowError):
         return None
     return day if FIRST_DAY <= day <= LAST_DAY else None
-
-
-def to_month_ends(dates: pd.Series) -> pd.Series:
-    codes, days = pd.factorize(dates.to_numpy())
-    ends = month_ends(month_of(days)).to_numpy()
-    return dates if (ends == days).all() else pd.Series(ends[codes], dates.index, copy=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import to_month_ends
+from fedspeak.data.categories import to_month_ends
 from fedspeak.data.inputs import PERCENT_RETURNS
 from fedspeak.data.meetings import meetings
 from fedspeak.data.study import Study

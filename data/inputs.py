@@ -1,17 +1,21 @@
 """Checked readers: a user's table in, the clean table that `Study` describes out."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import shift_point, to_month_ends
+from fedspeak.data.categories import expanded_table, month_end_labels, to_month_ends
+from fedspeak.data.cells import shift_point
 from fedspeak.data.columns import FACTORS
 from fedspeak.data.errors import InputError
 from fedspeak.data.reader import SUFFIXES, Source, read_table
+from fedspeak.data.sorting import sort_unique
 from fedspeak.data.study import ACCOUNT_ITEMS
-from fedspeak.data.table import Column, Table, as_text
+from fedspeak.data.table import Column, Table
+from fedspeak.data.threads import together
 
 # Half of all monthly returns are within about 0.05 of zero as fractions, and beyond 3 in percent.
 PERCENT_RETURNS = 0.5
@@ -35,50 +39,6 @@ def read_input(kind: str, source: Source, *, dayfirst: bool | None = None) -> pd
     return READERS[kind](read_table(source, kind, dayfirst=dayfirst))
 
 
-def sort_order(rows: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The stable order by `keys`, and which rows in that order repeat the keys of the one before."""
-    ranks = [_ranks(rows[name]) for name in keys]
-    order = np.lexsort(ranks[::-1])
-    repeats = np.ones(len(rows), bool)
-    repeats[:1] = False
-    for rank in ranks:
-        ordered = rank[order]
-        repeats[1:] &= ordered[1:] == ordered[:-1]
-    return order, repeats
-
-
-def _ranks(column: pd.Series) -> np.ndarray:
-    """In the smallest type that holds them, which numpy sorts by radix. Missing values come last."""
-    if column.dtype == "category":
-        return column.array.codes
-    codes, values = pd.factorize(column)
-    rank = np.append(values.argsort().argsort(), len(values))
-    return rank.astype(np.min_scalar_type(len(values)))[codes]
-
-
-def sort_unique(
-    table: Table, rows: pd.DataFrame, keys: list[str], fix: str, *, drop_copies: bool = False
-) -> pd.DataFrame:
-    """Sort by `keys`, which must not repeat. `rows` is indexed by row number."""
-    if rows.empty:
-        table.refuse("no row has a value. Export the table again.")
-    order, repeats = sort_order(rows, keys)
-    clashes = np.flatnonzero(repeats)
-    if drop_copies and len(clashes):
-        this, before = (rows.iloc[order[at]].reset_index(drop=True) for at in (clashes, clashes - 1))
-        clashes = clashes[~((this == before) | (this.isna() & before.isna())).all(axis=1)]
-    if len(clashes):
-        pair = rows.iloc[order[clashes[0] - 1 : clashes[0] + 1]]
-        which = ", ".join(f"{name} {value!r}" for name, value in pair[keys].astype("str").iloc[0].items())
-        table.refuse(f"rows {pair.index[0]} and {pair.index[1]} are duplicates: both have {which}. {fix}")
-    order = order[~repeats] if repeats.any() else order
-    columns = {
-        name: column.array[: len(order)] if column.isna().all() else column.array.take(order)
-        for name, column in rows.items()
-    }
-    return pd.DataFrame(columns, copy=False)
-
-
 def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Series:
     """A column of returns, in which 0.05 and 5% are the same."""
     values, stated = table.numbers_and_units(column, required=required)
@@ -100,33 +60,33 @@ def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Seri
     return values
 
 
-def return_rows(table: Table, assets: pd.Series | str) -> pd.DataFrame:
-    """The columns of `returns`, dated as written."""
-    rows = pd.DataFrame(
-        {
-            "date": table.dates("date"),
-            "asset": assets,
-            "return": fractions(table, "return"),
-            "market_cap": table.numbers("market_cap"),
-            "delisting_return": fractions(table, "delisting_return", required=False),
-        },
-        copy=False,
-    )
+def return_rows(
+    table: Table, assets: Callable[[], pd.Series | str], **more: Callable[[], pd.Series]
+) -> pd.DataFrame:
+    """The columns of `returns`, with dates as written and as categories, and any `more` read alongside."""
+    readers: dict[str, Callable[[], pd.Series | str]] = {
+        "date": partial(table.date_labels, "date"),
+        "asset": assets,
+        "return": partial(fractions, table, "return"),
+        "market_cap": partial(table.numbers, "market_cap"),
+        "delisting_return": partial(fractions, table, "delisting_return", required=False),
+    }
+    rows = pd.DataFrame(together(readers | more, len(table.rows)), copy=False)
     table.reject(rows["market_cap"] < 0, "market_cap", "is a negative market value. Correct or empty it.")
     return rows
 
 
 def monthly_returns(table: Table, rows: pd.DataFrame, fix: str, *, drop_copies: bool = False) -> pd.DataFrame:
-    rows = rows[rows["return"].notna() | rows["delisting_return"].notna()]
-    rows = rows.assign(date=to_month_ends(rows["date"]))
+    """Dates are left as categories, as are assets that come so."""
+    filled = rows["return"].notna() | rows["delisting_return"].notna()
+    rows = rows.assign(date=month_end_labels(rows["date"]))
     if (zero := rows["market_cap"] == 0).any():
         rows["market_cap"] = rows["market_cap"].mask(zero)
-    rows = sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies)
-    return rows.assign(asset=as_text(rows["asset"]))
+    return sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies, wanted=filled)
 
 
 def _returns(table: Table) -> pd.DataFrame:
-    return monthly_returns(table, return_rows(table, table.asset_labels()), ONE_ROW_A_MONTH)
+    return expanded_table(monthly_returns(table, return_rows(table, table.asset_labels), ONE_ROW_A_MONTH))
 
 
 def account_rows(table: Table, assets: pd.Series) -> pd.DataFrame:
@@ -173,7 +133,7 @@ def _benchmark(table: Table) -> pd.DataFrame:
     returns = read_series(table, asset="benchmark").returns
     if (count := returns["asset"].nunique()) > 1:
         table.refuse(f"it holds {count:,} series, and a benchmark is one. Keep only that one.")
-    return returns[["date", "return"]].dropna().reset_index(drop=True)
+    return expanded_table(returns[["date", "return"]]).dropna().reset_index(drop=True)
 
 
 def _by_asset(table: Table, name: str, power: int) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
 from decimal import Decimal
 from itertools import islice
@@ -30,6 +30,7 @@ MAX_COLUMNS = 50_000
 HEADER_ROWS = 40
 SPARE_CELLS = 4  # room for a row that is too long, so that we can say which it is
 HEAD_CHARACTERS = 2**20
+SURVEY_BYTES = 2**19
 
 Source: TypeAlias = Path | str | pd.DataFrame
 
@@ -149,8 +150,8 @@ def _find_header(head: list[list[str]], known: set[str]) -> tuple[tuple[int, int
 
 
 def _from_text(path: Path, known: set[str]) -> Table:
-    def opened(skip: int = 0) -> IO[bytes]:
-        stream = pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else None)
+    def opened(skip: int = 0) -> pa.NativeFile:
+        stream = pa.input_stream(path, "gzip") if path.suffix.lower() == ".gz" else pa.memory_map(str(path))
         stream.read(skip)
         return stream
 
@@ -174,24 +175,40 @@ def _from_text(path: Path, known: set[str]) -> Table:
         wanted = [i for i in wanted if i >= len(keys) or keys[i] in known or not keys[i]]
     # Skipped as bytes, because each parser counts odd line ends and stray quotes in its own way.
     top = len("".join(lines[: at + 1]).encode())
+    with opened(top) as body:
+        quoted = _survey(path, body)
     try:
         with opened(top) as body:
-            rows = _read_even_rows(path, body, separator, width, wanted)
+            rows = _read_even_rows(body, separator, width, wanted, quoted)
     except pa.ArrowInvalid:
         with io.TextIOWrapper(opened(top), "utf-8") as text:
-            rows = _read_uneven_rows(path, text, separator, width, wanted)
+            rows = _read_uneven_rows(text, separator, width, wanted)
     table = _from_grid(path, head[: at + 1], rows)
     table.comma_separated = separator == ","
     return table
 
 
-def _read_even_rows(path: Path, body: IO[bytes], separator: str, width: int, wanted: list[int]) -> pa.Table:
+def _survey(path: Path, body: pa.NativeFile) -> bool:
+    """Refuse a file that is too large before parsing any of it. Returns whether it holds a quote."""
+    size, rows, quoted = 0, 0, False
+    while block := body.read_buffer(SURVEY_BYTES):
+        content = np.frombuffer(block, np.uint8)
+        rows += int(np.count_nonzero(content == ord("\n")) or np.count_nonzero(content == ord("\r")))
+        _limit(path, rows, MAX_ROWS, "rows")
+        _limit(path, size := size + len(block), MAX_BYTES, "bytes once unpacked")
+        quoted = quoted or bool((content == ord('"')).any())
+    return quoted
+
+
+def _read_even_rows(
+    body: pa.NativeFile, separator: str, width: int, wanted: list[int], quoted: bool
+) -> pa.Table:
     """Several times faster than pandas, but only if every row has the same number of cells."""
     names = [str(position) for position in range(width)]
-    reader = arrow_csv.open_csv(
+    return arrow_csv.read_csv(
         body,
         arrow_csv.ReadOptions(column_names=names, block_size=max(2**20, 2**10 * width)),
-        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
+        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.large_string()),
             null_values=[""],
@@ -199,10 +216,9 @@ def _read_even_rows(path: Path, body: IO[bytes], separator: str, width: int, wan
             include_columns=[names[position] for position in wanted],
         ),
     )
-    return _gather(path, map(pa.table, reader))
 
 
-def _read_uneven_rows(path: Path, text: IO[str], separator: str, width: int, wanted: list[int]) -> pa.Table:
+def _read_uneven_rows(text: IO[str], separator: str, width: int, wanted: list[int]) -> pa.Table:
     spare = list(range(width, width + SPARE_CELLS))
     chunks = pd.read_csv(
         text,
@@ -214,17 +230,7 @@ def _read_uneven_rows(path: Path, text: IO[str], separator: str, width: int, wan
         skipinitialspace=True,
         chunksize=2**22 // (width + SPARE_CELLS),
     )
-    return _gather(path, (_as_arrow(chunk[wanted + spare]) for chunk in chunks))
-
-
-def _gather(path: Path, chunks: Iterable[pa.Table]) -> pa.Table:
-    """A packed file shows its size only as it is read."""
-    kept, rows, size = [], 0, 0
-    for chunk in chunks:
-        kept.append(chunk)
-        _limit(path, rows := rows + len(chunk), MAX_ROWS, "rows")
-        _limit(path, size := size + chunk.get_total_buffer_size(), MAX_BYTES, "bytes once unpacked")
-    return pa.concat_tables(kept) if kept else pa.table({})
+    return pa.concat_tables([_as_arrow(chunk[wanted + spare]) for chunk in chunks] or [pa.table({})])
 
 
 def _as_arrow(grid: pd.DataFrame) -> pa.Table:

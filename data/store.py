@@ -7,14 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
+from fedspeak.data.categories import expanded_table
 from fedspeak.data.columns import FACTORS
 from fedspeak.data.errors import InputError
 from fedspeak.data.files import replacing, write_text
 from fedspeak.data.folder import read_provenance
-from fedspeak.data.inputs import find_table, read_input, sort_order
+from fedspeak.data.inputs import find_table, read_input
+from fedspeak.data.sorting import sort_order
 from fedspeak.data.study import PROVENANCE_FILE, Provenance
 from fedspeak.data.table import respellings
+from fedspeak.data.threads import BLOCK_ROWS
 
 KEYS = {
     "returns": ["date", "asset"],
@@ -38,7 +43,7 @@ def merge(kind: str, tables: Iterable[pd.DataFrame | None]) -> tuple[pd.DataFram
     filled = [table for table in given if len(table)]
     if len(filled) < 2:
         return (filled or given)[0], 0
-    rows = pd.concat(filled, ignore_index=True)
+    rows = pd.concat(map(expanded_table, filled), ignore_index=True)
     for first, second in respellings(rows["asset"].unique().tolist() if "asset" in rows else []):
         raise InputError(f"{kind}: one source has {first!r} and another {second!r}. Use one spelling.")
     if kind == "factors":
@@ -59,8 +64,19 @@ def merge(kind: str, tables: Iterable[pd.DataFrame | None]) -> tuple[pd.DataFram
 
 def write_parquet(path: Path, rows: pd.DataFrame) -> None:
     repetitive = [name for name in rows if rows[name].dtype != float]
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    fields = [field.with_nullable(table[field.name].null_count > 0) for field in table.schema]
     with replacing(path) as scratch:
-        rows.to_parquet(scratch, index=False, use_dictionary=repetitive, write_statistics=False)
+        parquet.write_table(
+            pa.table(table.columns, schema=pa.schema(fields)),
+            scratch,
+            use_dictionary=repetitive,
+            compression=dict.fromkeys(repetitive, "snappy"),  # floats shrink little, and slowly
+            write_statistics=False,
+            write_batch_size=BLOCK_ROWS,
+            max_rows_per_page=2**20,
+            store_schema=False,  # so that categories are read back as plain values
+        )
 
 
 def save(folder: Path, kind: str, rows: pd.DataFrame, *, keep_previous: bool = False) -> Path | None:
@@ -79,8 +95,6 @@ def save(folder: Path, kind: str, rows: pd.DataFrame, *, keep_previous: bool = F
 
 
 def _has_other_columns(path: Path, rows: pd.DataFrame) -> bool:
-    from pyarrow import parquet
-
     return not set(parquet.read_schema(path).names) <= set(rows.columns)
 
 

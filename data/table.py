@@ -1,9 +1,9 @@
 """A user's table, whose columns are found by name and whose faults are reported by row."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from typing import NoReturn
 
@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.data import cells
+from fedspeak.data.categories import as_categories, expanded
 from fedspeak.data.columns import SPELLINGS, key, stated_power
 from fedspeak.data.errors import InputError
 from fedspeak.data.wording import some
 
 Column = str | int  # one of our names, or a position
 SAMPLE_ROWS, SAMPLE_COLUMNS = 250, 40
-WHOLE_POINT = re.compile(r"^(\d+)\.0$")
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+WHOLE_POINT = r"^(\d+)\.0$"
+CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 OR_DELETE = "or delete the row if it holds notes, units or totals."
 
 
@@ -29,14 +30,6 @@ def respellings(names: Iterable[str]) -> Iterator[tuple[str, str]]:
         first = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
         if first != name:
             yield first, name
-
-
-def as_text(labels: pd.Series) -> pd.Series:
-    if labels.dtype != "category":
-        return labels
-    return pd.Series(
-        labels.cat.categories.array.take(labels.array.codes, allow_fill=True), labels.index, copy=False
-    )
 
 
 @dataclass
@@ -50,6 +43,8 @@ class Table:
     comma_separated: bool = False
     dayfirst: bool | None = None
     mapping: Mapping[str, str] = field(default_factory=dict)
+    missing_words: list[str] = field(default_factory=cells.MISSING.copy)  # in lower case
+    missing_numbers: dict[int, list[int]] = field(default_factory=dict)  # a vendor's codes, by position
 
     @cached_property
     def keys(self) -> list[str]:
@@ -94,15 +89,13 @@ class Table:
         )
 
     def labels(self, column: Column, *, required: bool = True) -> pd.Series:
-        """Identifiers as sorted categories, which are quick to group and sort. 0012 is not 12."""
+        """Identifiers as sorted categories. 0012 is not 12."""
         codes, found = pd.factorize(self.rows[self.position(column)])
-        names = [unicodedata.normalize("NFC", WHOLE_POINT.sub(r"\1", str(n))) for n in found.tolist()]
-        labels = pd.Series(
-            pd.Categorical(pd.array(names, "str")).take(codes, allow_fill=True), self.rows.index
-        )
+        names = found.astype("str").str.replace(WHOLE_POINT, r"\1", regex=True).str.normalize("NFC")
+        labels = as_categories(names, codes, self.rows.index)
         if required:
             self.reject(labels.isna(), column, f"names nothing. Fill it in, {OR_DELETE}")
-        if garbled := [name for name in names if CONTROL.search(name)]:
+        if len(garbled := names[names.str.contains(CONTROL)]):
             self.reject(labels.isin(garbled), column, "holds a line break or control character. Remove it.")
         return labels
 
@@ -114,10 +107,10 @@ class Table:
         return assets
 
     def text(self, column: Column, *, required: bool = True) -> pd.Series:
-        return as_text(self.labels(column, required=required))
+        return expanded(self.labels(column, required=required))
 
     def assets(self, column: Column = "asset") -> pd.Series:
-        return as_text(self.asset_labels(column))
+        return expanded(self.asset_labels(column))
 
     @cached_property
     def decimal_mark(self) -> str | None:
@@ -141,7 +134,7 @@ class Table:
         position = self.position(column)
         written = self.rows[position]
         if written.dtype == "str":
-            values, stated, unreadable = cells.parse_numbers(written, self.decimal_mark)
+            values, stated, unreadable = cells.parse_numbers(written, self.decimal_mark, self.missing_words)
             problem = f"is not a number. Correct it, empty the cell, {OR_DELETE}"
             if self.decimal_mark is None:
                 problem = "is not a clear number: a comma may mark thousands or decimals. Use only a point."
@@ -153,6 +146,9 @@ class Table:
         self.reject(
             pd.Series(np.isinf(values), index), position, "is infinite. Correct it or empty the cell."
         )
+        if codes := self.missing_numbers.get(position):
+            low = np.flatnonzero(values <= max(codes))
+            values[low[np.isin(values[low], codes) & ~stated[low]]] = np.nan
         if power != -2 and stated.any():
             values[stated] = cells.shift_point(values[stated], -2 - power)
         if unit := stated_power(self.header[position]):
@@ -163,25 +159,24 @@ class Table:
     def dates(self, column: Column, *, required: bool = True) -> pd.Series:
         if not required and isinstance(column, str) and not self.has(column):
             return pd.Series(pd.NaT, self.rows.index, "datetime64[us]")
-        written = self.rows[self.position(column)]
-        if written.dtype.kind == "M":
-            dates = written.dt.tz_localize(None).dt.normalize().dt.as_unit("us")
-        else:
-            dates = self._parse_dates(written, column)
+        return expanded(self.date_labels(column, required=required))
+
+    def date_labels(self, column: Column, *, required: bool = True) -> pd.Series:
+        """Dates as sorted categories."""
+        codes, found = pd.factorize(self.rows[self.position(column)])
+        if found.dtype.kind == "M":
+            days = found.tz_localize(None).normalize()
+        elif (days := cells.iso_dates(found)) is None:
+            days = self._parse_dates([str(text) for text in found.tolist()], codes, column)
+        dates = as_categories(np.array(days, "datetime64[us]"), codes, self.rows.index)
         if required:
             self.reject(dates.isna(), column, f"gives no date. Fill it in, {OR_DELETE}")
         return dates
 
-    def _parse_dates(self, written: pd.Series, column: Column) -> pd.Series:
-        codes, found = pd.factorize(written)
-        if (iso := cells.iso_dates(found)) is not None:
-            days = np.append(iso, np.datetime64("NaT")).astype("datetime64[us]")
-            return pd.Series(days[codes], written.index, copy=False)
-        texts = [str(text) for text in found.tolist()]
-
+    def _parse_dates(self, texts: list[str], codes: np.ndarray, column: Column) -> list[date | None]:
         def reject(bad: list[bool], problem: str) -> None:
             if any(bad):
-                self.reject(pd.Series(np.array([*bad, False])[codes], written.index), column, problem)
+                self.reject(pd.Series(np.array([*bad, False])[codes], self.rows.index), column, problem)
 
         orders = cells.day_comes_first(texts)
         if not orders:
@@ -192,7 +187,7 @@ class Table:
         parsed = [cells.parse_date(text, bool(self.dayfirst)) for text in texts]
         reject(
             [
-                day is None and text.lower() not in cells.MISSING
+                day is None and text.lower() not in self.missing_words
                 for text, day in zip(texts, parsed, strict=True)
             ],
             f"is not a date. Write it as 2024-01-31, {OR_DELETE}",
@@ -205,4 +200,4 @@ class Table:
                 ],
                 "could be day first or month first. Give --dayfirst or --monthfirst (dayfirst= in Python).",
             )
-        return pd.Series(np.array([*parsed, None], "datetime64[us]")[codes], written.index, copy=False)
+        return parsed

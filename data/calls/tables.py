@@ -10,9 +10,9 @@ import pandas as pd
 from fedspeak.data.calls.speech import find_questions
 from fedspeak.data.calls.study import FILING_DELAY, FIRM_ITEMS, MARKET
 from fedspeak.data.cells import MISSING
-from fedspeak.data.inputs import sort_unique
 from fedspeak.data.months import END_OF_DAY
 from fedspeak.data.reader import HEAD_CHARACTERS, Source, read_table
+from fedspeak.data.sorting import sort_unique
 from fedspeak.data.table import Table
 
 SPELLINGS = {

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.data import store
-from fedspeak.data.cells import parse_date, to_month_ends
+from fedspeak.data.categories import expanded_table, to_month_ends
+from fedspeak.data.cells import parse_date
 from fedspeak.data.columns import ALSO_TICKERS, FACTORS, YEAR_TO_DATE, key
 from fedspeak.data.document_file import read_document
 from fedspeak.data.documents import DATE_IN_NAME, FOLDERS, dated_files
@@ -157,7 +158,9 @@ class Batch:
     def _link_accounts(self, returns: pd.DataFrame | None) -> None:
         names = [self._identifiers("names")]
         if returns is not None:  # whose assets may themselves be tickers
-            lives = returns.groupby("asset", as_index=False).agg(first=("date", "min"), last=("date", "max"))
+            lives = (
+                expanded_table(returns).groupby("asset", as_index=False)["date"].agg(first="min", last="max")
+            )
             names.append(lives.assign(kind="ticker", code=lives["asset"]))
         links = self._identifiers("links")
         quarters = pd.concat(self.new["Compustat"], ignore_index=True)

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import to_month_ends
+from fedspeak.data.categories import expanded, expanded_table, to_month_ends
 from fedspeak.data.columns import SPELLINGS, key
 from fedspeak.data.errors import InputError
 from fedspeak.data.importing import daily
-from fedspeak.data.inputs import PERCENT_RETURNS, fractions, monthly_returns, return_rows, sort_unique
+from fedspeak.data.inputs import PERCENT_RETURNS, fractions, monthly_returns, return_rows
 from fedspeak.data.months import month_of
+from fedspeak.data.sorting import sort_unique
 from fedspeak.data.table import Column, Table
 from fedspeak.data.wording import some
 
@@ -31,7 +32,7 @@ FILLER = (
 
 @dataclass
 class Series:
-    returns: pd.DataFrame
+    returns: pd.DataFrame  # whose dates and assets may be categories
     layout: str
     lacks_dividends: bool = False
     notes: list[str] = field(default_factory=list)
@@ -46,9 +47,9 @@ def read_series(table: Table, asset: str | None = None) -> Series:
         table.refuse(f"there is no date column among {table.listing()}. {MAP_HINT}")
     if not any(map(table.has, ["return", "adj_close", "close"])):
         return _from_wide(table)
-    assets = assets_of(table, asset)
     if table.has("return"):
-        return from_return_rows(table, return_rows(table, assets))
+        return from_return_rows(table, return_rows(table, lambda: assets_of(table, asset)))
+    assets = assets_of(table, asset)
     prices = _prices(table, "adj_close" if table.has("adj_close") else "close")
     rows = pd.DataFrame({"date": table.dates("date"), "asset": assets, "price": prices})
     rows["market_cap"] = table.numbers("market_cap")
@@ -166,7 +167,7 @@ def _holds_only_words(cells: pd.Series) -> bool:
 def _days_between_rows(table: Table, rows: pd.DataFrame) -> float:
     """The usual spacing, from a sample of assets."""
     sample = rows.loc[rows["asset"].isin(rows["asset"].iloc[:: len(rows) // SAMPLE_ASSETS + 1])]
-    sample = sample[["asset", "date"]].drop_duplicates().sort_values(["asset", "date"])
+    sample = expanded_table(sample[["asset", "date"]]).drop_duplicates().sort_values(["asset", "date"])
     days = sample.groupby("asset")["date"].diff().dt.days.dropna()
     if len(days) > 3 and (days == 7).mean() > 0.8:
         table.refuse(
@@ -176,11 +177,13 @@ def _days_between_rows(table: Table, rows: pd.DataFrame) -> float:
 
 
 def _in_order(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
-    return sort_unique(table, rows, ["asset", "date"], KEEP_ONE, drop_copies=True)
+    rows = sort_unique(table, rows, ["asset", "date"], KEEP_ONE, drop_copies=True)
+    return rows.assign(date=expanded(rows["date"]))
 
 
 def from_return_rows(table: Table, rows: pd.DataFrame) -> Series:
-    dates = np.sort(rows["date"].unique().to_numpy())
+    rows = rows.assign(date=rows["date"].astype("category"))
+    dates = rows["date"].cat.categories.to_numpy()
     one_date_a_month = (np.diff(month_of(dates)) == 1).all()
     days = 31 if one_date_a_month else _days_between_rows(table, rows)
     if days < 7:
@@ -188,12 +191,13 @@ def from_return_rows(table: Table, rows: pd.DataFrame) -> Series:
     if days > 80:
         table.refuse("its rows are a quarter or more apart. Export daily or monthly returns.")
     # Where months are dated at their end, a last date in mid-month is a month still under way.
-    dates = dates[-RECENT_DATES:]
-    closed = dates >= daily.last_trading_days(month_of(dates)) - np.timedelta64(1, "D")
+    recent = dates[-RECENT_DATES:]
+    closed = recent >= daily.last_trading_days(month_of(recent)) - np.timedelta64(1, "D")
     stops_short = len(dates) > 2 and not closed[-1] and closed.mean() > 0.6
     notes = []
     if stops_short or month_of(dates[-1]) == month_of(pd.Timestamp.now("America/New_York").date()):
-        rows = rows[(rows["date"] < dates[-1].astype("datetime64[M]")) | rows["delisting_return"].notna()]
+        under_way = rows["date"].isin(dates[month_of(dates) == month_of(dates[-1])])
+        rows["return"] = rows["return"].mask(under_way & rows["delisting_return"].isna())
         notes.append(UNFINISHED)
     returns = monthly_returns(table, rows[daily.COLUMNS], KEEP_ONE, drop_copies=True)
     return Series(returns, "monthly returns", notes=notes)

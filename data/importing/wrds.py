@@ -1,23 +1,26 @@
 """CRSP's stock files, Compustat's bank quarters, and the links between the two."""
 
 import re
-from string import ascii_letters
+from functools import partial
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.cells import shift_point, without_exponent
+from fedspeak.data.categories import as_categories, expanded, expanded_table
+from fedspeak.data.cells import MISSING, shift_point, without_exponent
 from fedspeak.data.columns import YEAR_TO_DATE, stated_power
+from fedspeak.data.importing.daily import COLUMNS
 from fedspeak.data.importing.series import Series, from_return_rows
 from fedspeak.data.inputs import account_rows, return_rows
 from fedspeak.data.months import month_of
 from fedspeak.data.study import ACCOUNT_ITEMS
-from fedspeak.data.table import Table, as_text
+from fedspeak.data.table import Table
+from fedspeak.data.threads import on_threads
 
 # WRDS writes SAS's missing values as letters, and CRSP its own as -44 to -99.
-LETTER_CODES = [stop + letter for stop in ("", ".") for letter in ascii_letters]
+MISSING_WORDS = [*MISSING, *(stop + letter for stop in ("", ".") for letter in ascii_lowercase)]
 NUMBER_CODES = [-44, -55, -66, -77, -88, -99]
-ZERO_DECIMALS = ["", *(mark + "0" * places for mark in ".," for places in range(11))]
 # After months without a price, CRSP's return runs from the last price, if that is no older than this.
 LONGEST_CRSP_SPAN = 10
 OPEN_START, OPEN_END = pd.Timestamp("1800-01-01"), pd.Timestamp("2200-01-01")
@@ -26,35 +29,20 @@ ITEMS = [*ACCOUNT_ITEMS, "net_interest_income"]
 FLOWS = [*YEAR_TO_DATE, "non_interest_expense", "net_revenue"]
 
 
-def _blank_codes(table: Table, names: list[str], numbers: list[int]) -> None:
-    for position in map(table.position, filter(table.has, names)):
-        cells = table.rows[position]
-        if cells.dtype == "str":
-            spelled = [f"{number}{tail}" for number in numbers for tail in ZERO_DECIMALS]
-            coded = cells.isin(LETTER_CODES + spelled)
-        else:
-            coded = cells.isin(numbers)
-        if coded.any():
-            table.rows[position] = cells.mask(coded)
-
-
 def _codes_in(table: Table, name: str, pattern: str, example: str, *, required: bool = False) -> pd.Series:
     """A column of vendor codes, as categories, less any thousands marks that a spreadsheet has added."""
     written = table.labels(name, required=required)
-    clean = {
-        code: re.sub(r"[,.\s'](?=\d{3}\b)", "", without_exponent(code)).upper()
-        for code in written.cat.categories.tolist()
-    }
-    bad = [code for code in clean if not re.fullmatch(pattern, clean[code], re.ASCII)]
-    table.reject(
-        written.isin(bad), name, f"is not a code such as {example}. Export the column again as text."
-    )
-    codes = pd.Categorical(pd.array(list(clean.values()), "str")).take(written.array.codes, allow_fill=True)
-    return pd.Series(codes, written.index)
+    spelled = written.cat.categories
+    if spelled.str.fullmatch(pattern).all():
+        return written
+    clean = pd.Index([re.sub(r"[,.\s'](?=\d{3}\b)", "", without_exponent(code)).upper() for code in spelled])
+    bad = written.isin(spelled[~clean.str.fullmatch(pattern)])
+    table.reject(bad, name, f"is not a code such as {example}. Export the column again as text.")
+    return as_categories(clean, written.array.codes, written.index)
 
 
 def _permnos(table: Table, *, required: bool = False) -> pd.Series:
-    return _codes_in(table, "permno", r"\d+", "47896", required=required)
+    return _codes_in(table, "permno", "[0-9]+", "47896", required=required)
 
 
 def _dollars(table: Table, name: str, power: int) -> pd.Series:
@@ -68,22 +56,26 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
     """The returns, and the CUSIPs and tickers that each asset had from when to when."""
     if not table.has("return"):
         table.refuse("CRSP's prices are not adjusted for splits or dividends. Export RET or MthRet too.")
-    _blank_codes(table, ["return", "delisting_return"], NUMBER_CODES)
-    assets = table.asset_labels() if "asset" in table.mapping else _permnos(table, required=True)
-    rows = return_rows(table, assets)
-    price = table.numbers("close").abs().replace(0, np.nan)
+    table.missing_words = MISSING_WORDS
+    coded = filter(table.has, ["return", "delisting_return"])
+    table.missing_numbers = dict.fromkeys(map(table.position, coded), NUMBER_CODES)
+    kinds = list(filter(table.has, ["cusip", "ticker"]))
+    more = {"price": lambda: table.numbers("close").abs()}
     if table.has("crsp_cap") and not table.has("market_cap"):
-        rows["market_cap"] = _dollars(table, "crsp_cap", 3)
+        more["market_cap"] = partial(_dollars, table, "crsp_cap", 3)
     elif table.has("shares") and not table.has("market_cap"):
-        rows["market_cap"] = shift_point((price * table.numbers("shares")).to_numpy(), 3)
-    names = pd.concat(
-        [NO_NAMES, *(_names(table, rows, kind) for kind in ("cusip", "ticker") if table.has(kind))]
-    )
-    spans_gap = _spans_a_gap(rows, price)
+        more["shares"] = partial(table.numbers, "shares")
+    more |= {kind: partial(table.labels, kind, required=False) for kind in kinds}
+    assets = table.asset_labels if "asset" in table.mapping else partial(_permnos, table, required=True)
+    rows = return_rows(table, assets, **more)
+    if "shares" in rows:
+        rows["market_cap"] = shift_point((rows["price"] * rows["shares"]).to_numpy(), 3)
+    names = pd.concat([NO_NAMES, *on_threads(partial(_names, rows), kinds, len(rows))])
+    spans_gap = _spans_a_gap(rows)
     rows.loc[spans_gap, "return"] = np.nan
     if table.keys[table.position("return")] in ("mthret", "dlyret"):
         rows["delisting_return"] = np.nan  # CIZ returns already include it
-    series = from_return_rows(table, rows)
+    series = from_return_rows(table, rows[COLUMNS])
     series.layout = f"CRSP {series.layout}"
     if len(spans_gap):
         series.notes.append(f"{len(spans_gap):,} returns span months without a price, and are left out.")
@@ -92,41 +84,40 @@ def read_crsp(table: Table) -> tuple[Series, pd.DataFrame]:
     return series, names
 
 
-def _names(table: Table, rows: pd.DataFrame, kind: str) -> pd.DataFrame:
-    codes = table.labels(kind, required=False).rename("code")
+def _names(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
     # Exports come sorted, so most rows lie inside a run of one name, between an earlier and a later date.
-    asset, code, date = rows["asset"].array.codes, codes.array.codes, rows["date"].to_numpy()
+    asset, code, date = (rows[name].array.codes for name in ("asset", kind, "date"))
     goes_on = (asset[1:] == asset[:-1]) & (code[1:] == code[:-1]) & (date[1:] >= date[:-1])
     edges = ~(np.r_[False, goes_on] & np.r_[goes_on, False])
-    spans = (
-        rows.loc[edges].groupby(["asset", codes[edges]])["date"].agg(first="min", last="max").reset_index()
-    )
-    return spans.astype({"asset": "str", "code": "str"}).assign(kind=kind)
+    ends = rows.loc[edges, ["asset", kind, "date"]].rename(columns={kind: "code"})
+    spans = expanded(ends["date"]).groupby([ends["asset"], ends["code"]]).agg(first="min", last="max")
+    return expanded_table(spans.reset_index()).assign(kind=kind)
 
 
-def _spans_a_gap(rows: pd.DataFrame, price: pd.Series) -> pd.Index:
+def _spans_a_gap(rows: pd.DataFrame) -> pd.Index:
     """The rows whose return starts from a price of two or more months before."""
-    lapsed = rows["return"].isna() & price.isna()
+    has_price = rows["price"] > 0
+    lapsed = rows["return"].isna() & ~has_price
     if not lapsed.any():
         return rows.index[:0]
     rows = rows[rows["asset"].isin(rows.loc[lapsed, "asset"].unique())].sort_values(["asset", "date"])
     month = pd.Series(month_of(rows["date"]), rows.index)
-    priced = month.where(price.notna()).groupby(rows["asset"]).ffill().groupby(rows["asset"]).shift()
+    priced = month.where(has_price).groupby(rows["asset"]).ffill().groupby(rows["asset"]).shift()
     follows_lapse = lapsed[rows.index].shift(fill_value=False)
     return rows.index[follows_lapse & (month - priced).between(2, LONGEST_CRSP_SPAN) & rows["return"].notna()]
 
 
 def _gvkeys(table: Table) -> pd.Series:
-    return as_text(_codes_in(table, "gvkey", r"\d+", "002968", required=True)).str.zfill(6)
+    return expanded(_codes_in(table, "gvkey", "[0-9]+", "002968", required=True)).str.zfill(6)
 
 
 def read_links(table: Table) -> pd.DataFrame:
     """The primary, researched links: `gvkey`, `asset`, `first`, `last`."""
-    _blank_codes(table, ["linkdt", "linkenddt"], [])
+    table.missing_words = MISSING_WORDS
     links = pd.DataFrame(
         {
             "gvkey": _gvkeys(table),
-            "asset": as_text(_permnos(table)),
+            "asset": expanded(_permnos(table)),
             "first": table.dates("linkdt", required=False).fillna(OPEN_START),
             "last": table.dates("linkenddt", required=False).fillna(OPEN_END),
         }
@@ -141,12 +132,12 @@ def read_compustat(table: Table) -> tuple[pd.DataFrame, list[str]]:
     """Quarters in dollars, with `gvkey` and any of `permno`, `cusip` and `ticker`; and notes on them."""
     yearly = {item: name for item, name in YEAR_TO_DATE.items() if name in table.keys and not table.has(item)}
     table.mapping = {**table.mapping, **yearly}
-    _blank_codes(table, [*ITEMS, "filed"], [])
+    table.missing_words = MISSING_WORDS
     identifiers = {
         name: table.text(name, required=False) for name in ("permno", "cusip", "ticker") if table.has(name)
     }
     if "permno" in identifiers:
-        identifiers["permno"] = as_text(_permnos(table))
+        identifiers["permno"] = expanded(_permnos(table))
     if not table.has("gvkey") and not identifiers:
         table.refuse(f"none of {table.listing()} names the firm. Export gvkey, cusip and tic too.")
     firms = _gvkeys(table) if table.has("gvkey") else next(iter(identifiers.values()))
