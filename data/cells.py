@@ -2,7 +2,6 @@
 
 import re
 from datetime import date, timedelta
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -42,11 +41,10 @@ def decimal_mark(text: pd.Series) -> str | None:
 def _plain_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """The cells that need no care, and which others there are. Arrow rounds correctly; pandas may not."""
     values, odd = np.empty(len(text)), np.empty(len(text), bool)
-    chunks = pa.table({"text": text})["text"].cast(pa.large_string()).chunks
-    starts = [0, *accumulate(map(len, chunks))]
+    cells = pa.table({"text": text})["text"].cast(pa.large_string())
 
-    def convert(number: int) -> None:
-        chunk, here = chunks[number], slice(*starts[number : number + 2])
+    def convert(here: slice) -> None:
+        chunk = cells[here].combine_chunks()
         unusual = _ends_in_no_digit(chunk)
         if unusual.any():  # a struct's mask hides cells without a copy of the text
             chunk = pa.StructArray.from_arrays([chunk], ["text"], mask=pa.array(unusual)).flatten()[0]
@@ -55,7 +53,7 @@ def _plain_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         except pa.ArrowInvalid:
             values[here], odd[here] = np.nan, True
 
-    on_threads(convert, range(len(chunks)), len(text))
+    on_threads(convert, blocks(len(text)), len(text))
     return values, odd & text.notna().to_numpy() if odd.any() else odd
 
 

@@ -14,7 +14,7 @@ from fedspeak.data.errors import InputError
 from fedspeak.data.reader import SUFFIXES, Source, read_table
 from fedspeak.data.sorting import sort_unique
 from fedspeak.data.study import ACCOUNT_ITEMS
-from fedspeak.data.table import Column, Table
+from fedspeak.data.table import Table
 from fedspeak.data.threads import together
 
 # Half of all monthly returns are within about 0.05 of zero as fractions, and beyond 3 in percent.
@@ -39,25 +39,34 @@ def read_input(kind: str, source: Source, *, dayfirst: bool | None = None) -> pd
     return READERS[kind](read_table(source, kind, dayfirst=dayfirst))
 
 
-def fractions(table: Table, column: Column, *, required: bool = True) -> pd.Series:
+def fractions(table: Table, name: str, *, required: bool = True) -> pd.Series:
     """A column of returns, in which 0.05 and 5% are the same."""
-    values, stated = table.numbers_and_units(column, required=required)
+    values, stated = table.numbers_and_units(name, required=required)
+    if table.has(name):
+        check_fractions(table, [table.position(name)], values.to_numpy()[None], stated[None])
+    return values
+
+
+def check_fractions(table: Table, positions: list[int], values: np.ndarray, stated: np.ndarray) -> None:
+    """Refuse a `number_grid` whose columns cannot be returns."""
     if not ((values > 1) | (values < -1)).any():
-        return values
-    sizes = np.abs(values.to_numpy()[~stated])
-    if (sizes > 1).any() and (sizes > PERCENT_RETURNS).sum() > (sizes > 0).sum() / 2:
-        table.reject(
-            (values.abs() > 1) & ~stated,
-            column,
-            "looks like a return in percent, as most of its column does. Divide by 100, so that 0.05 is 5%, "
-            "or add (%) to the heading.",
-        )
-    table.reject(
+        return
+
+    def beyond(size: float) -> np.ndarray:
+        return ((values > size) | (values < -size)) & ~stated
+
+    large, moved = ([np.count_nonzero(row) for row in beyond(size)] for size in (PERCENT_RETURNS, 0))
+    table.reject_any(
+        beyond(1) & (2 * np.array(large) > moved)[:, None],
+        positions,
+        "looks like a return in percent, as most of its column does. Divide by 100, so that 0.05 is 5%, "
+        "or add (%) to the heading.",
+    )
+    table.reject_any(
         values < -1,
-        column,
+        positions,
         "is a return below -100%. Write -0.05 for -5%, and leave a missing return empty.",
     )
-    return values
 
 
 def return_rows(
@@ -104,7 +113,7 @@ def _fundamentals(table: Table) -> pd.DataFrame:
 
 def _rates(table: Table) -> pd.DataFrame:
     dates = table.dates("date")
-    others = [at for at in table.rows if at != table.position("date") and table.header[at]]
+    others = table.named_besides("date")
     column = others[0] if len(others) == 1 else "rate"
     rows = pd.DataFrame({"date": dates, "rate": table.numbers(column, power=-2, required=True)})
     table.reject(rows["rate"].abs() > 100, column, "is not a rate in percent. Write 5.25 for 5.25%.")

@@ -49,8 +49,14 @@ def merge(kind: str, tables: Iterable[pd.DataFrame | None]) -> tuple[pd.DataFram
     if kind == "factors":
         rows = rows[["date", *(name for name in FACTORS if name in rows)]]
     order, repeats = sort_order(rows, KEYS[kind])
-    rows = rows.take(order).reset_index(drop=True)
-    values, shared = rows.columns.difference(KEYS[kind]), repeats | np.roll(repeats, -1)
+    values = rows.columns.difference(KEYS[kind])
+    # A newer export repeats most of the last one exactly, and such rows have nothing to settle.
+    copies = repeats.copy()
+    for name in values:
+        cells = rows[name].to_numpy("float64")[order].view(np.int64)  # as bits, so that NaN equals NaN
+        copies[1:] &= cells[1:] == cells[:-1]
+    rows, repeats = rows.take(order[~copies]).reset_index(drop=True), repeats[~copies]
+    shared = repeats | np.roll(repeats, -1)
     offered, group = rows.loc[shared, values], np.cumsum(~repeats)[shared]
     usable = offered.copy()
     if kind == "returns":

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from itertools import compress
 from typing import NoReturn
 
 import numpy as np
@@ -70,6 +71,10 @@ class Table:
             self.refuse(f"there is no {column!r} column among {self.listing()}. Add it, or rename yours.")
         return position
 
+    def named_besides(self, name: str) -> list[int]:
+        taken = self.position(name)
+        return [at for at in self.rows if at != taken and self.header[at]]
+
     def listing(self) -> str:
         return some([repr(heading[:30]) for heading in self.header], 15)
 
@@ -87,6 +92,11 @@ class Table:
         raise InputError(
             f"{self.source}, row {row}, column {self.header[position][:40]!r}: {shown} {problem}{count}"
         )
+
+    def reject_any(self, bad: np.ndarray, positions: list[int], problem: str) -> None:
+        """As `reject`, where `bad` has a row for each of `positions`."""
+        for row in np.flatnonzero(bad.any(axis=1)):
+            self.reject(pd.Series(bad[row], self.rows.index), positions[row], problem)
 
     def labels(self, column: Column, *, required: bool = True) -> pd.Series:
         """Identifiers as sorted categories. 0012 is not 12."""
@@ -128,33 +138,46 @@ class Table:
     ) -> tuple[pd.Series, np.ndarray]:
         """The numbers, and which of them state their unit, by a % sign or in the heading."""
         index = self.rows.index
-        stated = np.zeros(len(index), bool)
         if not required and isinstance(column, str) and not self.has(column):
-            return pd.Series(np.nan, index), stated
-        position = self.position(column)
-        written = self.rows[position]
-        if written.dtype == "str":
-            values, stated, unreadable = cells.parse_numbers(written, self.decimal_mark, self.missing_words)
+            return pd.Series(np.nan, index), np.zeros(len(index), bool)
+        values, stated = self.number_grid([self.position(column)], power=power)
+        return pd.Series(values[0], index, copy=False), stated[0]
+
+    def number_grid(self, positions: list[int], *, power: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """As `numbers_and_units`, in arrays with a row for each of `positions`."""
+        values, stated = self._as_written(positions)
+        self.reject_any(np.isinf(values), positions, "is infinite. Correct it or empty the cell.")
+        for position, numbers, marked in zip(positions, values, stated, strict=True):
+            if codes := self.missing_numbers.get(position):
+                low = np.flatnonzero(numbers <= max(codes))
+                numbers[low[np.isin(numbers[low], codes) & ~marked[low]]] = np.nan
+            if power != -2 and marked.any():
+                numbers[marked] = cells.shift_point(numbers[marked], -2 - power)
+            if unit := stated_power(self.header[position]):
+                numbers[~marked] = cells.shift_point(numbers[~marked], unit - power)
+                marked[:] = True
+        return values, stated
+
+    def _as_written(self, positions: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, and which have a % sign. Text is parsed as one long column, for speed."""
+        columns, shape = [self.rows[at] for at in positions], (len(positions), len(self.rows))
+        is_text = np.array([column.dtype == "str" for column in columns])
+        if is_text.all():
+            text = pd.concat(columns, ignore_index=True)
+            values, percent, unreadable = cells.parse_numbers(text, self.decimal_mark, self.missing_words)
             problem = f"is not a number. Correct it, empty the cell, {OR_DELETE}"
             if self.decimal_mark is None:
                 problem = "is not a clear number: a comma may mark thousands or decimals. Use only a point."
-            self.reject(pd.Series(unreadable, index), position, problem)
-        elif written.dtype.kind in "fiu":
-            values = written.to_numpy("float64", na_value=np.nan, copy=True)
-        else:
-            self.refuse(f"column {self.header[position]!r} holds {written.dtype}. It must hold numbers.")
-        self.reject(
-            pd.Series(np.isinf(values), index), position, "is infinite. Correct it or empty the cell."
-        )
-        if codes := self.missing_numbers.get(position):
-            low = np.flatnonzero(values <= max(codes))
-            values[low[np.isin(values[low], codes) & ~stated[low]]] = np.nan
-        if power != -2 and stated.any():
-            values[stated] = cells.shift_point(values[stated], -2 - power)
-        if unit := stated_power(self.header[position]):
-            values[~stated] = cells.shift_point(values[~stated], unit - power)
-            stated[:] = True
-        return pd.Series(values, index, copy=False), stated
+            self.reject_any(unreadable.reshape(shape), positions, problem)
+            return values.reshape(shape), percent.reshape(shape)
+        values, percent = np.empty(shape), np.zeros(shape, bool)
+        for row in np.flatnonzero(~is_text):
+            if (dtype := columns[row].dtype).kind not in "fiu":
+                self.refuse(f"column {self.header[positions[row]]!r} holds {dtype}. It must hold numbers.")
+            values[row] = columns[row].to_numpy("float64", na_value=np.nan)
+        if is_text.any():
+            values[is_text], percent[is_text] = self._as_written(list(compress(positions, is_text)))
+        return values, percent
 
     def dates(self, column: Column, *, required: bool = True) -> pd.Series:
         if not required and isinstance(column, str) and not self.has(column):

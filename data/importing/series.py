@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from fedspeak.data.categories import expanded, expanded_table, to_month_ends
+from fedspeak.data.categories import as_categories, expanded, expanded_table, to_month_ends
 from fedspeak.data.columns import SPELLINGS, key
 from fedspeak.data.errors import InputError
 from fedspeak.data.importing import daily
-from fedspeak.data.inputs import PERCENT_RETURNS, fractions, monthly_returns, return_rows
+from fedspeak.data.inputs import PERCENT_RETURNS, check_fractions, monthly_returns, return_rows
 from fedspeak.data.months import month_of
 from fedspeak.data.sorting import sort_unique
-from fedspeak.data.table import Column, Table
+from fedspeak.data.table import Table
 from fedspeak.data.wording import some
 
 SAMPLE_ASSETS, RECENT_DATES = 20, 36
@@ -50,7 +51,8 @@ def read_series(table: Table, asset: str | None = None) -> Series:
     if table.has("return"):
         return from_return_rows(table, return_rows(table, lambda: assets_of(table, asset)))
     assets = assets_of(table, asset)
-    prices = _prices(table, "adj_close" if table.has("adj_close") else "close")
+    column = [table.position("adj_close" if table.has("adj_close") else "close")]
+    prices = _checked_prices(table, column, table.number_grid(column)[0])[0]
     rows = pd.DataFrame({"date": table.dates("date"), "asset": assets, "price": prices})
     rows["market_cap"] = table.numbers("market_cap")
     # yfinance's history(), known by its splits column, has already put the dividends in `Close`.
@@ -83,18 +85,16 @@ def assets_of(table: Table, asset: str | None) -> pd.Series | str:
     return named
 
 
-def _prices(table: Table, column: Column) -> pd.Series:
-    prices = table.numbers(column)
-    table.reject(prices <= 0, column, "is not a price above zero. Correct it, or empty the cell.")
+def _checked_prices(table: Table, positions: list[int], prices: np.ndarray) -> np.ndarray:
+    table.reject_any(prices <= 0, positions, "is not a price above zero. Correct it, or empty the cell.")
     return prices
 
 
 def _ticker_row(table: Table) -> list[str]:
     """yfinance's download() heads each column with a field and a ticker, in either order."""
-    top = table.rows.head(2).astype("str").fillna("")
-    labels = [key(cell) for cell in top.iloc[:, 0]]
+    labels = [key(cell) for cell in table.rows.iloc[:, 0].head(2).astype("str").fillna("")]
     if labels[0] == "ticker" or (labels[0] == "" and labels[1:] == ["date"]):
-        tickers, labels[0] = top.iloc[0].tolist(), "date"
+        tickers, labels[0] = table.rows.iloc[0].astype("str").fillna("").tolist(), "date"
     elif table.above and len(table.above[-1]) == len(table.header) and all(table.above[-1][1:]):
         tickers = table.above[-1]
         if key(tickers[0]) != "ticker" and (key(tickers[0]), table.keys[0]) not in [
@@ -113,46 +113,51 @@ def _from_yfinance_columns(table: Table, tickers: list[str]) -> Series:
     field = next((name for name in [*SPELLINGS["adj_close"], "close"] if name in table.keys), None)
     if field is None:
         table.refuse(f"there is no Close or Adj Close among {table.listing()}. Download it again with one.")
-    prices = {at: _prices(table, at) for at in table.rows if at and table.keys[at] == field}
-    rows = _stack(table.dates(0), prices, tickers, "price")
+    positions = [at for at in table.rows if at and table.keys[at] == field]
+    prices = _checked_prices(table, positions, table.number_grid(positions)[0])
+    rows = _stack(table.dates(0), prices, [tickers[at] for at in positions], "price")
     return _from_price_rows(table, rows, lacks_dividends=False)
 
 
-def _stack(dates: pd.Series, columns: dict[int, pd.Series], names: list[str], value: str) -> pd.DataFrame:
+def _stack(dates: pd.Series, grid: np.ndarray, names: list[str], value: str) -> pd.DataFrame:
     """Long rows, each asset from its first value to its last, less the days on which none has one."""
-    traded = pd.DataFrame(columns).notna().any(axis=1).to_numpy()
+    traded = ~np.isnan(grid).all(axis=0)
     order = np.flatnonzero(traded)[np.argsort(dates.to_numpy()[traded], kind="stable")]
-    grid = np.array([column.to_numpy()[order] for column in columns.values()])
+    grid = grid[:, order]
     seen = ~np.isnan(grid)
     alive = np.maximum.accumulate(seen, axis=1) & np.maximum.accumulate(seen[:, ::-1], axis=1)[:, ::-1]
     column, row = np.nonzero(alive)
-    assets = pd.array([names[at] for at in columns], dtype="str").take(column)
-    rows = {"date": dates.to_numpy()[order[row]], "asset": assets, value: grid[alive]}
-    return pd.DataFrame(rows, dates.index[order[row]]).assign(market_cap=np.nan, delisting_return=np.nan)
+    index = dates.index[order[row]]
+    rows = {
+        "date": as_categories(dates.to_numpy()[order], row, index),
+        "asset": as_categories(pd.array(names, "str"), column, index),
+        value: grid[alive],
+    }
+    return pd.DataFrame(rows, index, copy=False).assign(market_cap=np.nan, delisting_return=np.nan)
 
 
 def _from_wide(table: Table) -> Series:
-    positions = [at for at in table.rows if at != table.position("date") and table.header[at]]
+    positions = table.named_besides("date")
     remarks = [at for at in positions if _holds_only_words(table.rows[at])]
     positions = sorted(set(positions) - set(remarks))
     if not positions or table.has("asset") or {"high", "low"} <= set(table.keys):
         table.refuse(f"none of {table.listing()} is a return or a closing price. {MAP_HINT}")
-    names = [re.sub(r"\s*\(?%\)?$", "", heading) for heading in table.header]
-    if len({names[at].casefold() for at in positions}) < len(positions):
+    names = [re.sub(r"\s*\(?%\)?$", "", table.header[at]) for at in positions]
+    if len(set(map(str.casefold, names))) < len(positions):
         table.refuse(f"two columns among {table.listing()} name the same asset. Delete or rename one.")
     dates = table.dates("date")
     try:
-        read = [table.numbers_and_units(at) for at in positions]
+        grid, stated = table.number_grid(positions)
     except InputError as error:
         raise InputError(f"{error} If its columns are not one an asset: {MAP_HINT}") from error
-    values = np.concatenate([numbers.dropna() for numbers, _ in read])
+    values = grid[~np.isnan(grid)]
     if not len(values):
         table.refuse("no row has a value. Export the table again.")
-    if any(stated.any() for _, stated in read) or (values < 0).any() or np.median(values) < PERCENT_RETURNS:
-        rows = _stack(dates, {at: fractions(table, at) for at in positions}, names, "return")
-        series = from_return_rows(table, rows)
+    if stated.any() or (values < 0).any() or np.median(values) < PERCENT_RETURNS:
+        check_fractions(table, positions, grid, stated)
+        series = from_return_rows(table, _stack(dates, grid, names, "return"))
     else:
-        rows = _stack(dates, {at: _prices(table, at) for at in positions}, names, "price")
+        rows = _stack(dates, _checked_prices(table, positions, grid), names, "price")
         series = _from_price_rows(table, rows, lacks_dividends=True)
     series.layout = f"{series.layout}, a column an asset"
     series.notes += [f"Column {table.header[at]!r} holds no numbers, and is skipped." for at in remarks]
@@ -160,8 +165,10 @@ def _from_wide(table: Table) -> Series:
 
 
 def _holds_only_words(cells: pd.Series) -> bool:
-    written = (cell for cell in cells if not pd.isna(cell))
-    return cells.dtype == "str" and cells.count() > 0 and not any(map(NUMBER.fullmatch, written))
+    if cells.dtype != "str":
+        return False
+    written = pa.array(cells.array).drop_null()
+    return len(written) > 0 and not any(NUMBER.fullmatch(cell.as_py()) for cell in written)
 
 
 def _days_between_rows(table: Table, rows: pd.DataFrame) -> float:
