@@ -16,8 +16,10 @@ _INFINITE = r"[+-]?inf(inity)?"
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
 _DECORATION = "[\\s\u00a0\u202f$€£%'’]"
-_PROVES_POINT = r"(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,}|[\d,]+,\d{3})\.\d+|\d{1,3}(,\d{3}){2,})([eE][+-]?\d+)?"
-_PROVES_COMMA = r"(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}|[\d.]+\.\d{3}),\d+|\d{1,3}(\.\d{3}){2,})([eE][+-]?\d+)?"
+_PROOFS = {
+    ".": r"(\d*\.(\d{1,2}|\d{4,})|(0|\d{4,}|[\d,]+,\d{3})\.\d+|\d{1,3}(,\d{3}){2,})([eE][+-]?\d+)?",
+    ",": r"(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}|[\d.]+\.\d{3}),\d+|\d{1,3}(\.\d{3}){2,})([eE][+-]?\d+)?",
+}
 
 
 def _bare(text: pd.Series) -> pd.Series:
@@ -26,16 +28,10 @@ def _bare(text: pd.Series) -> pd.Series:
     return text.str.replace(r"^\((.*)\)$|^([^-]+)-$", r"-\1\2", regex=True)
 
 
-def decimal_mark(text: pd.Series) -> str | None:
-    """The mark that these cells prove, or None if, like 1,234, they could be read either way."""
-    if not text.str.contains(r",|\..*\.").any():
-        return "."
+def proven_marks(text: pd.Series) -> set[str]:
+    """The decimal marks that these cells prove. 1,234 and 1.234 prove none."""
     digits = _bare(text).str.lstrip("+-")
-    if digits.str.fullmatch(_PROVES_POINT).any():
-        return "."
-    if digits.str.fullmatch(_PROVES_COMMA).any():
-        return ","
-    return None if digits.str.fullmatch(_GROUPED).any() else "."
+    return {mark for mark, proof in _PROOFS.items() if digits.str.fullmatch(proof).any()}
 
 
 def _plain_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -156,6 +152,10 @@ def day_comes_first(texts: list[str]) -> set[bool]:
     if any(second > 12 for _, second in pairs):
         orders.remove(True)
     return orders
+
+
+def is_unclear_serial(text: str) -> bool:
+    return len(text) == 5 and text.isdecimal() and int(text) < _SPREADSHEET_SERIALS.start
 
 
 def parse_date(text: str, dayfirst: bool) -> date | None:

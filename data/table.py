@@ -122,12 +122,21 @@ class Table:
     def assets(self, column: Column = "asset") -> pd.Series:
         return expanded(self.asset_labels(column))
 
+    def decimal_mark(self, positions: list[int]) -> str | None:
+        """The mark that these columns prove, or else the table's. None if a comma could be either kind."""
+        marks = cells.proven_marks(self._sample(positions)) or self._proven_marks
+        if len(marks) == 1:
+            return min(marks)
+        return "." if self.comma_separated else None
+
     @cached_property
-    def decimal_mark(self) -> str | None:
-        text = self.rows.iloc[:, :SAMPLE_COLUMNS].select_dtypes("str")
-        sample = [end for at in text for end in (text[at].head(SAMPLE_ROWS), text[at].tail(SAMPLE_ROWS))]
-        mark = cells.decimal_mark(pd.concat(sample, ignore_index=True))
-        return mark or ("." if self.comma_separated else None)
+    def _proven_marks(self) -> set[str]:
+        return cells.proven_marks(self._sample(self.rows.select_dtypes("str").columns.tolist()))
+
+    def _sample(self, positions: list[int]) -> pd.Series:
+        columns = [self.rows[at] for at in positions[:SAMPLE_COLUMNS]]
+        ends = [end for text in columns for end in (text.head(SAMPLE_ROWS), text.tail(SAMPLE_ROWS))]
+        return pd.concat(ends, ignore_index=True)
 
     def numbers(self, column: Column, *, power: int = 0, required: bool = False) -> pd.Series:
         """Floats, NaN if the column is absent. `power` is the unit wanted of cells that state theirs."""
@@ -163,10 +172,10 @@ class Table:
         columns, shape = [self.rows[at] for at in positions], (len(positions), len(self.rows))
         is_text = np.array([column.dtype == "str" for column in columns])
         if is_text.all():
-            text = pd.concat(columns, ignore_index=True)
-            values, percent, unreadable = cells.parse_numbers(text, self.decimal_mark, self.missing_words)
+            text, mark = pd.concat(columns, ignore_index=True), self.decimal_mark(positions)
+            values, percent, unreadable = cells.parse_numbers(text, mark, self.missing_words)
             problem = f"is not a number. Correct it, empty the cell, {OR_DELETE}"
-            if self.decimal_mark is None:
+            if mark is None and unreadable.any() and "," in text.iloc[unreadable.argmax()]:
                 problem = "is not a clear number: a comma may mark thousands or decimals. Use only a point."
             self.reject_any(unreadable.reshape(shape), positions, problem)
             return values.reshape(shape), percent.reshape(shape)
@@ -208,6 +217,11 @@ class Table:
         if len(orders) == 1:
             self.dayfirst = orders.pop()  # which settles this table's other date columns too
         parsed = [cells.parse_date(text, bool(self.dayfirst)) for text in texts]
+        reject(
+            list(map(cells.is_unclear_serial, texts)),
+            "could count days from 1900, as spreadsheets do, or from 1960, as SAS and Stata do. "
+            "Write it as 2024-01-31.",
+        )
         reject(
             [
                 day is None and text.lower() not in self.missing_words

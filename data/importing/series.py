@@ -90,9 +90,14 @@ def _checked_prices(table: Table, positions: list[int], prices: np.ndarray) -> n
     return prices
 
 
+def _corner(table: Table) -> int:
+    """Where yfinance's download() puts the dates: under `Price`, which heads the names of the fields."""
+    return table.keys.index("price") if "price" in table.keys else int(table.rows.columns[0])
+
+
 def _ticker_row(table: Table) -> list[str]:
     """yfinance's download() heads each column with a field and a ticker, in either order."""
-    labels = [key(cell) for cell in table.rows.iloc[:, 0].head(2).astype("str").fillna("")]
+    labels = [key(cell) for cell in table.rows[_corner(table)].head(2).astype("str").fillna("")]
     if labels[0] == "ticker" or (labels[0] == "" and labels[1:] == ["date"]):
         tickers, labels[0] = table.rows.iloc[0].astype("str").fillna("").tolist(), "date"
     elif table.above and len(table.above[-1]) == len(table.header) and all(table.above[-1][1:]):
@@ -113,9 +118,9 @@ def _from_yfinance_columns(table: Table, tickers: list[str]) -> Series:
     field = next((name for name in [*SPELLINGS["adj_close"], "close"] if name in table.keys), None)
     if field is None:
         table.refuse(f"there is no Close or Adj Close among {table.listing()}. Download it again with one.")
-    positions = [at for at in table.rows if at and table.keys[at] == field]
+    positions = [at for at in table.rows if table.keys[at] == field]
     prices = _checked_prices(table, positions, table.number_grid(positions)[0])
-    rows = _stack(table.dates(0), prices, [tickers[at] for at in positions], "price")
+    rows = _stack(table.dates(_corner(table)), prices, [tickers[at] for at in positions], "price")
     return _from_price_rows(table, rows, lacks_dividends=False)
 
 

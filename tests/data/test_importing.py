@@ -124,6 +124,11 @@ def test_every_layout_of_the_same_prices_gives_the_same_returns(tmp_path, seed):
             assert returns(tmp_path / name / suffix) == pytest.approx(expected, abs=1e-12), (name, suffix)
 
 
+def test_yfinances_dates_may_be_in_any_column(add, out):
+    add({"a.csv": "Close,Price\nJPM,Ticker\n,Date\n100,2024-01-31\n110,2024-02-29\n"})
+    assert pd.read_parquet(out / "returns.parquet")["return"].tolist() == [pytest.approx(0.1)]
+
+
 def test_daily_returns_need_the_whole_month(add, out):
     days = pd.bdate_range("2021-01-12", "2021-05-14", name="date")
     ones = pd.Series(0.01, days, name="return")

@@ -105,6 +105,7 @@ def test_every_format_gives_the_same_table(tmp_path):
         (dated("01/02/2020", "01/03/2020"), "row 2.*--dayfirst or --monthfirst"),
         (dated("31/01/2020", "02/29/2020"), "row 2.*day first, but other rows do not"),
         ("date;asset;return;market_cap\n2020-01-31;A;0;1,234\n", "row 2.*thousands or decimals"),
+        ("date,asset,return\n24000,A,0\n", "row 2.*from 1900.*from 1960"),
         ("date,asset,return,return\n2020-01-31,A,0,0\n", "two columns are named 'return'"),
         ("date,asset,return\n", "no rows"),
         ("", "no rows"),
@@ -113,6 +114,11 @@ def test_every_format_gives_the_same_table(tmp_path):
 def test_bad_input_is_refused_with_its_place_and_cause(read, text, message):
     with pytest.raises(InputError, match=f"returns.csv.*{message}"):
         read(text)
+
+
+def test_each_column_may_prove_its_own_decimal_mark(read):
+    rows = read("date;asset;return;market_cap\n2020-01-31;A;0.05;1,5\n2020-01-31;B;0.125;1,234\n")
+    assert rows[["return", "market_cap"]].to_numpy().tolist() == [[0.05, 1.5], [0.125, 1.234]]
 
 
 def test_the_option_settles_only_dates_that_their_column_does_not(read):
