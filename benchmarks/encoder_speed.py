@@ -16,7 +16,7 @@ from fedspeak.data.calls.speech import section_texts
 from fedspeak.signals.encoder import DEFAULT_ENCODER, SentenceEncoder
 from fedspeak.signals.sentences import choose_sentences
 
-ROUNDS, CALLS = 3, 50
+ROUNDS, CALLS = 5, 50
 
 
 def timed(encode, items):
@@ -35,6 +35,7 @@ def compare(folder: str, threads: int | None) -> None:
     )
     for encode in (ours.encode, theirs.encode):
         encode(["Loading and the first call are not timed."])
+    seconds = np.zeros(2)
     for first in range(ROUNDS):
         texts = list(section_texts(calls[first::ROUNDS]))
         sentences = [sentence for text in texts for sentence in choose_sentences(text)]
@@ -45,6 +46,8 @@ def compare(folder: str, threads: int | None) -> None:
             f"{len(sentences)} sentences: {our_time:.1f} s against {their_time:.1f}, "
             f"{their_time / our_time:.2f}x. Cosine: mean {cosine.mean():.4f}, least {cosine.min():.4f}"
         )
+        seconds += our_time, their_time
+    print(f"In all: {seconds[0]:.1f} s against {seconds[1]:.1f}, {seconds[1] / seconds[0]:.2f}x.")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
 from fedspeak.data.errors import InputError
+from fedspeak.signals.encoder_fusion import fuse
 from fedspeak.signals.encoder_graph import Graph
 
 MIN_COSINE = 0.98
@@ -38,6 +39,7 @@ def export(name: str, revision: str | None) -> Graph:
         name, revision=revision, device="cpu", model_kwargs={"attn_implementation": "eager"}
     )
     expected = model.encode(PROBES, normalize_embeddings=True, show_progress_bar=False)
+    fuse(model)
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.enable_truncation(model.max_seq_length)

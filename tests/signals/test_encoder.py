@@ -1,3 +1,4 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -42,6 +43,14 @@ def test_vectors_match_the_library_depend_on_no_other_text_and_are_stored(cache,
     assert np.array_equal(SentenceEncoder(cache=cache, jobs=2).encode([" ".join(SENTENCES)])[0], whole)
     with pytest.raises(ZeroDivisionError):
         SentenceEncoder(max_sentences=2, cache=cache).encode([" ".join(SENTENCES)])
+
+
+def test_the_default_encoder_keeps_its_eight_bits_and_fused_attention(cache):
+    import onnx
+
+    graph = onnx.load_from_string(SentenceEncoder(cache=cache).graph().model).graph
+    operators = Counter(node.op_type for node in graph.node)
+    assert (operators["MultiHeadAttention"], operators["MatMulInteger"], operators["MatMul"]) == (6, 24, 0)
 
 
 def test_new_weights_in_a_folder_are_a_new_encoder(tmp_path):
