@@ -16,7 +16,8 @@ from fedspeak.data.calls.returns import abnormal_returns
 from fedspeak.data.calls.speech import section_texts
 from fedspeak.signals.mnir import NGRAMS, VOCABULARY
 from fedspeak.signals.poisson_lasso import poisson_lasso
-from fedspeak.signals.word_sequences import TermCounts, prepared
+from fedspeak.signals.term_counts import TermCounts
+from fedspeak.signals.word_sequences import prepared
 
 
 def general_solver(counts, lengths, returns):

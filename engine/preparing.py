@@ -93,11 +93,7 @@ class Samples:
         """Of the month's rows, features and documents."""
         sample = self[month]
         assets = self._market.assets[sample.columns].tolist()
-        documents = [
-            repr(item) if isinstance(item, dict) else item
-            for items in sample.documents.values()
-            for item in items
-        ]
+        documents = list(sample.documents.values())
         return joblib.hash([assets, sample.raw.names, sample.raw.rows, sample.raw.events, documents])
 
     def _prepare(self, month: int) -> Sample:

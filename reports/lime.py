@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 from fedspeak.engine.refit import Fitted
 from fedspeak.signals.sample import Sample
-from fedspeak.signals.words import WORD, bigrams, kept_word, words_of
+from fedspeak.signals.words import WORD, WordCounts, bigrams, kept_word, words_of
 
 BIGRAMS, PERTURBATIONS, ASSETS = 100, 400, 6
 DELETED_SHARE, KERNEL_WIDTH = 0.25, 0.25
@@ -25,13 +25,14 @@ def bigram_effects(fitted: Fitted, sample: Sample, group: str, spoken: str) -> p
         return pd.Series(dtype=float)
     rng = np.random.default_rng(fitted.training.month % 2**32)
     kept = rng.random((PERTURBATIONS, len(counts))) > DELETED_SHARE
-    whole = sample.documents[group][0]
+    document = sample.documents[group][0]
+    whole = dict(zip(document.words.to_pylist(), document.counts.tolist(), strict=True))
     words = list(dict.fromkeys(word for bigram in counts for word in bigram.split()))
     uses = np.array(
         [[count * bigram.split().count(word) for word in words] for bigram, count in counts.items()]
     )
-    remaining = (np.array([whole[word] for word in words]) - ~kept @ uses).clip(min=0)
-    texts = tuple(Counter({**whole, **dict(zip(words, row, strict=True))}) for row in remaining.tolist())
+    remaining = (np.array([whole.get(word, 0) for word in words]) - ~kept @ uses).clip(min=0)
+    texts = tuple(WordCounts.of(whole | dict(zip(words, row, strict=True))) for row in remaining.tolist())
 
     few = sample.take(np.sort(rng.permutation(len(sample))[:ASSETS]))
     copies = Sample.stack([few] * PERTURBATIONS)

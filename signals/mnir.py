@@ -14,7 +14,8 @@ from fedspeak.data.files import write_text
 from fedspeak.data.progress import track
 from fedspeak.signals.cleaning import WINSOR_QUANTILES
 from fedspeak.signals.poisson_lasso import poisson_lasso
-from fedspeak.signals.word_sequences import TermCounts, WordSequence, prepared, word_shares
+from fedspeak.signals.term_counts import TermCounts
+from fedspeak.signals.word_sequences import WordSequence, prepared, word_shares
 
 NGRAMS = {"unigram": 1, "bigram": 2}
 VOCABULARY = {"unigram": 16_384, "bigram": 65_536}

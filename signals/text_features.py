@@ -14,7 +14,8 @@ from fedspeak.data.errors import InputError
 from fedspeak.data.plugin_marks import feature_group
 from fedspeak.signals import word_sequences
 from fedspeak.signals.groups import Encoder, Prepared
-from fedspeak.signals.words import bigrams, frequency_matrix, raw_tokens, vocabulary_of, words_of
+from fedspeak.signals.term_counts import TermCounts
+from fedspeak.signals.words import WordCounts, bigrams, raw_tokens, words_of
 
 SMALLEST_SINGULAR_VALUE = 1e-10  # of the largest
 MOST_DOCUMENTS_FOR_EXACT_SVD = 300
@@ -29,24 +30,25 @@ class text:
         self.standardise = dimensions > 0
 
     def prepare(self, view: AsOf) -> Prepared:
-        return Prepared(documents=[_word_counts(spoken) for spoken in view.texts(self.parts)])
+        return Prepared(documents=[WordCounts.of(_word_counts(spoken)) for spoken in view.texts(self.parts)])
 
-    def fit(self, documents: Sequence[Counter[str]], view: AsOf) -> Encoder:
-        vocabulary = vocabulary_of(documents, self.words)
+    def fit(self, documents: Sequence[WordCounts], view: AsOf) -> Encoder:
+        counted = TermCounts(documents)
+        vocabulary = counted.most_frequent(self.words)
         if vocabulary.empty:
             raise InputError(
                 f"text: the training documents hold no words by {view.date:%Y-%m-%d}. Check the texts."
             )
         if not self.dimensions:
             return lambda new: pd.DataFrame(
-                frequency_matrix(new, vocabulary).toarray(), columns="WORD_" + vocabulary
+                TermCounts(new).frequencies(vocabulary).toarray(), columns="WORD_" + vocabulary
             )
-        training = frequency_matrix(documents, vocabulary)
+        training = counted.frequencies(vocabulary)
         axes = principal_axes(training, self.dimensions)
         names = [f"SVD_{number}" for number in range(1, axes.shape[1] + 1)]
 
-        def encode(new: Sequence[Counter[str]]) -> pd.DataFrame:
-            frequencies = training if new is documents else frequency_matrix(new, vocabulary)
+        def encode(new: Sequence[WordCounts]) -> pd.DataFrame:
+            frequencies = training if new is documents else TermCounts(new).frequencies(vocabulary)
             return pd.DataFrame(frequencies @ axes, columns=names)
 
         return encode

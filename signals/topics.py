@@ -12,8 +12,9 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from fedspeak.data.errors import InputError
+from fedspeak.signals.term_counts import TermCounts
 from fedspeak.signals.topic_solvers import fit_lda, fit_nmf, lda_mixes, nmf_mixes
-from fedspeak.signals.word_sequences import TermCounts, WordSequence, prepared
+from fedspeak.signals.word_sequences import WordSequence, prepared
 
 Documents = Iterable[str | WordSequence]
 LEAST_A_TOPIC = 2  # documents, and words

@@ -1,5 +1,3 @@
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +9,9 @@ from fedspeak.data.market import Market
 from fedspeak.data.study import Study
 from fedspeak.signals.bank_features import financial, price
 from fedspeak.signals.cleaning import Cleaner
+from fedspeak.signals.term_counts import TermCounts
 from fedspeak.signals.text_features import novelty, text, tone
-from fedspeak.signals.words import frequency_matrix, vocabulary_of, words_of
+from fedspeak.signals.words import WordCounts, words_of
 
 
 @pytest.fixture(scope="module")
@@ -74,14 +73,15 @@ def test_words_drop_acronyms_numbers_and_stop_words_but_keep_finance():
 
 
 def test_vocabulary_ties_are_alphabetical():
-    assert list(vocabulary_of([Counter(z=2, c=1), Counter(b=1, a=1)], 3)) == ["a", "b", "z"]
+    documents = [WordCounts.of({"z": 2, "c": 1}), WordCounts.of({}), WordCounts.of({"b": 1, "a": 1})]
+    assert list(TermCounts(documents).most_frequent(3)) == ["a", "b", "z"]
 
 
 def test_text_is_an_uncentred_svd_without_empty_dimensions(view):
-    counts = np.random.default_rng(0).poisson(3, (9, 40))
-    documents = [Counter({f"w{at}": count for at, count in enumerate(row)}) for row in counts[[*range(8), 0]]]
+    counts = np.random.default_rng(0).poisson(3, (9, 40))[[*range(8), 0]]
+    documents = [WordCounts.of({f"w{at}": count for at, count in enumerate(row)}) for row in counts]
     encoded = text(["answers"]).fit(documents, view)(documents)
-    frequencies = frequency_matrix(documents, vocabulary_of(documents, 100))
+    frequencies = counts / counts.sum(axis=1, keepdims=True)
     assert encoded.shape == (9, 8)
     np.testing.assert_allclose(
         encoded.abs(), np.abs(TruncatedSVD(8, algorithm="arpack").fit_transform(frequencies)), atol=1e-10

@@ -13,8 +13,9 @@ from fedspeak.data.calls.speech import section_texts
 from fedspeak.data.errors import InputError
 from fedspeak.signals.mnir import Mnir
 from fedspeak.signals.poisson_lasso import poisson_lasso
-from fedspeak.signals.word_sequences import TermCounts, prepare, prepared, word_shares
-from fedspeak.signals.words import bigrams, count_matrix, vocabulary_of
+from fedspeak.signals.term_counts import TermCounts
+from fedspeak.signals.word_sequences import prepare, prepared, word_shares
+from fedspeak.signals.words import bigrams
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +41,11 @@ def test_integer_counting_agrees_with_counting_strings(seed, ngram):
     documents = prepared(" ".join(rng.choice(words, size)) for size in [0, 1, *rng.integers(30, size=6)])
     counters = [Counter(spoken(one) if ngram == 1 else bigrams(spoken(one))) for one in documents]
     terms = TermCounts(documents, ngram).most_frequent(5)
-    assert terms.tolist() == vocabulary_of(counters, 5).tolist()
+    totals = sum(counters, Counter())
+    assert terms.tolist() == sorted(sorted(totals, key=lambda term: (-totals[term], term))[:5])
     for part in (slice(None), slice(2), slice(1)):
         counts = TermCounts(documents[part], ngram).matrix(terms)
-        assert np.array_equal(counts.toarray(), count_matrix(counters, terms).toarray()[part])
+        assert counts.toarray().tolist() == [[one[term] for term in terms] for one in counters[part]]
 
 
 def test_a_score_is_a_lists_count_over_length():
