@@ -27,7 +27,7 @@ class TermCounts:
         encoded = listed.dictionary_encode().combine_chunks()
         order = pc.sort_indices(encoded.dictionary).to_numpy()
         codes = order.argsort()[encoded.indices.to_numpy()]
-        self._words, self._ngram = pd.Index(encoded.dictionary.take(order).to_pylist(), dtype=object), ngram
+        self._words, self._ngram = encoded.dictionary.take(order), ngram
         keys, counts, start = [np.empty(0, np.int64)], [np.empty(0, np.float32)], 0
         for document in documents:
             own = codes[start : (start := start + len(document.words))]
@@ -41,15 +41,15 @@ class TermCounts:
         """That many terms, or all, with ties settled alphabetically, in alphabetical order."""
         codes, keys = pd.factorize(self._keys)
         keys = np.sort(keys[np.lexsort((keys, -np.bincount(codes, self._counts)))[:size]])
-        if self._ngram == 1:
-            return self._words[keys]
-        first, second = np.divmod(keys, max(1, len(self._words)))
-        return self._words[first] + " " + self._words[second]
+        digits = [keys] if self._ngram == 1 else np.divmod(keys, max(1, len(self._words)))
+        terms = pc.binary_join_element_wise(*map(self._words.take, digits), " ")
+        return pd.Index(terms.to_numpy(zero_copy_only=False), dtype=object)
 
     def matrix(self, terms: Sequence[str] | pd.Index) -> sparse.csr_array:
         """A row a document and a column for each of `terms`, which must be distinct."""
-        parts = np.array([term.split(" ") for term in terms], dtype=object).reshape(len(terms), self._ngram)
-        codes = self._words.get_indexer(pd.Index(parts.ravel(), dtype=object)).reshape(parts.shape)
+        parts = pc.split_pattern(pa.array(terms, pa.string()), " ").flatten()
+        found = pc.index_in(parts, self._words).fill_null(-1)
+        codes = found.to_numpy().astype(np.int64).reshape(len(terms), self._ngram)
         keys = codes[:, 0] if self._ngram == 1 else codes[:, 0] * len(self._words) + codes[:, 1]
         unseen = -1 - np.arange(len(terms))
         columns = pd.Index(np.where((codes >= 0).all(axis=1), keys, unseen)).get_indexer(self._keys)

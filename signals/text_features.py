@@ -15,7 +15,7 @@ from fedspeak.data.plugin_marks import feature_group
 from fedspeak.signals import word_sequences
 from fedspeak.signals.groups import Encoder, Prepared
 from fedspeak.signals.term_counts import TermCounts
-from fedspeak.signals.words import WordCounts, bigrams, raw_tokens, words_of
+from fedspeak.signals.words import WordCounts, bigrams, count_words, raw_tokens
 
 SMALLEST_SINGULAR_VALUE = 1e-10  # of the largest
 MOST_DOCUMENTS_FOR_EXACT_SVD = 300
@@ -93,11 +93,11 @@ def novelty(view: AsOf, parts: Sequence[str]) -> Prepared:
     return Prepared(events=pd.DataFrame({"NOVELTY": [_distance(*map(_word_counts, pair)) for pair in pairs]}))
 
 
-@lru_cache(maxsize=8)
-def _word_counts(spoken: str) -> Counter[str]:
-    return Counter(words_of(spoken))
+_word_counts = lru_cache(maxsize=8)(count_words)
 
 
-def _distance(now: Counter[str], before: Counter[str]) -> float:
+def _distance(now: dict[str, int], before: dict[str, int]) -> float:
     lengths = math.hypot(*now.values()) * math.hypot(*before.values())
-    return 1 - sum(count * before[word] for word, count in now.items()) / lengths if lengths else np.nan
+    return (
+        1 - sum(count * before.get(word, 0) for word, count in now.items()) / lengths if lengths else np.nan
+    )

@@ -1,10 +1,11 @@
 """The words of a text."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,12 +41,19 @@ def kept_word(token: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    return list(chain.from_iterable(map(_words_of_chunk, text.split())))
+    return list(filter(None, map(kept_word, raw_tokens(text))))
 
 
-@lru_cache(REMEMBERED_CHUNKS)
-def _words_of_chunk(chunk: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(kept_word, raw_tokens(chunk))))
+_words_of_chunk = lru_cache(REMEMBERED_CHUNKS)(words_of)
+
+
+def count_words(text: str) -> dict[str, int]:
+    """The counts of `words_of`, in the order in which they are first spoken."""
+    counts: dict[str, int] = {}
+    for chunk, times in Counter(text.split()).items():
+        for word in _words_of_chunk(chunk):
+            counts[word] = counts.get(word, 0) + times
+    return counts
 
 
 def bigrams(words: Iterable[str]) -> list[str]:

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from fedspeak.signals.bank_features import financial, price
 from fedspeak.signals.cleaning import Cleaner
 from fedspeak.signals.term_counts import TermCounts
 from fedspeak.signals.text_features import novelty, text, tone
-from fedspeak.signals.words import WordCounts, words_of
+from fedspeak.signals.words import WordCounts, count_words, words_of
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,7 @@ def test_words_drop_acronyms_numbers_and_stop_words_but_keep_finance():
         " GSEs."
     )
     assert words_of(spoken) == ["percent", "goal", "interest", "rate", "bill", "know", "committee", "system"]
+    assert list(count_words(spoken * 2).items()) == list(Counter(words_of(spoken * 2)).items())
 
 
 def test_vocabulary_ties_are_alphabetical():
