@@ -105,6 +105,12 @@ def _far_from_one(ratio: pd.Series) -> pd.Series:
     return (ratio > UNIT_JUMP) | ((ratio > 0) & (ratio < 1 / UNIT_JUMP))
 
 
+def _abruptly_far_from_one(ratio: pd.Series, assets: pd.Series) -> pd.Series:
+    """A wrong unit is there from the start or comes in one step. A failing bank's price slides."""
+    before = ratio.where(ratio > 0).groupby(assets).ffill().groupby(assets).shift().fillna(1)
+    return _far_from_one(ratio) & _far_from_one(ratio / before).groupby(assets).cummax()
+
+
 def _units(study: Study, series: pd.DataFrame) -> Iterator[Finding]:
     large = (series["return"].abs() > PERCENT_RETURNS).groupby(series["code"]).agg(["mean", "size"])
     suspects = large.index[(large["mean"] > 0.5) & (large["size"] >= 6)]
@@ -126,7 +132,7 @@ def _units(study: Study, series: pd.DataFrame) -> Iterator[Finding]:
         )
         before = rows["total_assets"].shift().where(rows["asset"] == rows["asset"].shift())
         rows = rows[
-            _far_from_one(rows["book_equity"] / rows["market_cap"])
+            _abruptly_far_from_one(rows["book_equity"] / rows["market_cap"], rows["asset"])
             | _far_from_one(rows["total_assets"] / before)
             | (rows[["book_equity", "net_income"]].max(axis=1) > 2 * rows["total_assets"])
         ]

@@ -46,6 +46,15 @@ def test_sound_data_has_no_findings(tables):
     assert find_problems(study(tables)) == []
 
 
+def test_a_price_that_slides_far_below_book_is_no_wrong_unit_but_a_step_in_book_is(tables):
+    returns, accounts = tables["returns"], tables["fundamentals"]
+    returns.loc[returns["asset"] == "B90", "market_cap"] *= 0.85 ** np.arange(len(MONTHS))
+    assert find_problems(study(tables)) == []
+    restated = (accounts["asset"] == "B92") & (accounts["period_end"] > "2019")
+    accounts.loc[restated, "book_equity"] /= 1000
+    assert only_finding(tables).rows["asset"].tolist() == ["B92"] * 4
+
+
 def test_a_missing_transcript(tables):
     date = pd.Timestamp("2017-06-14")
     assert only_finding(tables, skip=date).rows["date"].tolist() == [date]
