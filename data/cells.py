@@ -12,8 +12,9 @@ from fedspeak.data.threads import blocks, on_threads
 
 MISSING = ["", ".", "-", "--", "—", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"]
 
-_INFINITE = r"[+-]?inf(inity)?"
-_PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+# What Arrow can convert. To pandas, \d is a digit of any script.
+_PLAIN = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|(inf|Inf)(inity)?|INF)"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，＋－％", "0123456789.,+-%")
 _GROUPED = r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"
 _DECORATION = "[\\s\u00a0\u202f$€£%'’]"
 _PROOFS = {
@@ -75,12 +76,14 @@ def parse_numbers(
         return values, percent, unreadable
     codes, distinct = pd.factorize(text.array[odd])
     written = pd.Series(distinct)
+    if not written.str.isascii().all():
+        written = written.str.translate(_FULL_WIDTH)
     bare = _bare(written)
     if mark == ",":
         bare = bare.str.replace(".", "_").str.replace(",", ".").str.replace("_", ",")
     if mark:
         bare = bare.mask(bare.str.fullmatch(_GROUPED), bare.str.replace(",", ""))
-    readable = bare.str.fullmatch(_PLAIN) | bare.str.fullmatch(_INFINITE, case=False)
+    readable = bare.str.fullmatch(_PLAIN)
     values[odd] = pa.array(bare.where(readable)).cast(pa.float64()).to_numpy(zero_copy_only=False)[codes]
     percent[odd] = written.str.contains("%", regex=False).to_numpy()[codes]
     unreadable[odd] = (~readable & ~written.str.lower().isin(missing)).to_numpy()[codes]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fedspeak.data.categories import expanded_table
 from fedspeak.data.table import Table
 from fedspeak.data.threads import blocks, on_threads
 
@@ -61,7 +62,9 @@ def sort_unique(
         clashes = clashes[~((this == before) | (this.isna() & before.isna())).all(axis=1)]
     if len(clashes):
         pair = rows.iloc[order[clashes[0] - 1 : clashes[0] + 1]]
-        which = ", ".join(f"{name} {value!r}" for name, value in pair[keys].astype("str").iloc[0].items())
+        which = ", ".join(
+            f"{name} {value!r}" for name, value in expanded_table(pair[keys]).astype("str").iloc[0].items()
+        )
         table.refuse(f"rows {pair.index[0]} and {pair.index[1]} are duplicates: both have {which}. {fix}")
     order = order[~repeats] if repeats.any() else order
 

@@ -90,10 +90,12 @@ def test_every_format_gives_the_same_table(tmp_path):
     ("text", "message"),
     [
         (CLEAN.replace("asset", "bank"), "no 'asset' column among 'date', 'bank'"),
-        (CLEAN + "2020-01-15,NA,0.02,\n", "rows 2 and 5 are duplicates.*2020-01-31.*'NA'"),
+        (CLEAN + "2020-01-15,NA,0.02,\n", "rows 2 and 5 are duplicates.*'2020-01-31', asset 'NA'"),
         (CLEAN.replace("0.011", "1.1").replace("-0.25", "-25"), "row 2, column 'return'.*in percent"),
         (CLEAN.replace("-0.25", "-1.2").replace("1.5", "0.1"), "row 3, column 'return'.*below -100%"),
         (CLEAN.replace("0.011", "about 1"), "row 2, column 'return': 'about 1' is not a number"),
+        (CLEAN.replace("2000", "٢٠٠٠"), "row 4, column 'market_cap'.*is not a number"),
+        (CLEAN.replace("2000", "10²"), "row 4, column 'market_cap'.*is not a number"),
         (CLEAN.replace("0.011", "inf"), "row 2.*infinite"),
         (CLEAN + "2020-03-31,NA,0,05,2000\n", "row 5: it has more cells than the header"),
         (CLEAN + "\n" * 60 + "2020-03-31,NA,0,05,2000\n", "row 65: it has more cells than the header"),
@@ -114,6 +116,10 @@ def test_every_format_gives_the_same_table(tmp_path):
 def test_bad_input_is_refused_with_its_place_and_cause(read, text, message):
     with pytest.raises(InputError, match=f"returns.csv.*{message}"):
         read(text)
+
+
+def test_full_width_digits_are_digits(read):
+    assert_frame_equal(read(CLEAN.replace("2000", "２０００").replace("0.011", "１．１％")), EXPECTED)
 
 
 def test_each_column_may_prove_its_own_decimal_mark(read):
