@@ -51,11 +51,13 @@ def _plain_numbers(text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
             values[here], odd[here] = np.nan, True
 
     on_threads(convert, blocks(len(text)), len(text))
-    return values, odd & text.notna().to_numpy() if odd.any() else odd
+    if odd.any():
+        odd &= text.notna().to_numpy()
+    return values, odd
 
 
 def _ends_in_no_digit(text: pa.LargeStringArray) -> np.ndarray:
-    """Finds NA, 5% and the like thirty times faster than a pattern. Empty cells get either answer."""
+    """Finds NA, 5% and the like without a pattern, which is slow. Empty cells get either answer."""
     _, offsets, content = text.buffers()
     if not content:
         return np.ones(len(text), bool)
@@ -157,14 +159,18 @@ def day_comes_first(texts: list[str]) -> set[bool]:
     return orders
 
 
+def _is_day_count(text: str) -> bool:
+    return len(text) == 5 and text.isdecimal()
+
+
 def is_unclear_serial(text: str) -> bool:
-    return len(text) == 5 and text.isdecimal() and int(text) < _SPREADSHEET_SERIALS.start
+    return _is_day_count(text) and int(text) < _SPREADSHEET_SERIALS.start
 
 
 def parse_date(text: str, dayfirst: bool) -> date | None:
     """The calendar day as written, whatever time or zone follows. A month or quarter means its last day."""
     text = _day_part(text)
-    if len(text) == 5 and text.isdecimal() and int(text) in _SPREADSHEET_SERIALS:
+    if _is_day_count(text) and int(text) in _SPREADSHEET_SERIALS:
         return _SPREADSHEET_EPOCH + timedelta(int(text))
     if match := _EITHER_ORDER.fullmatch(text):
         parts = dict(zip("dmy" if dayfirst else "mdy", match.groups(), strict=True))

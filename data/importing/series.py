@@ -194,7 +194,7 @@ def _in_order(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def from_return_rows(table: Table, rows: pd.DataFrame) -> Series:
-    rows = rows.assign(date=rows["date"].astype("category"))
+    """`rows` holds its dates as categories."""
     dates = rows["date"].cat.categories.to_numpy()
     one_date_a_month = (np.diff(month_of(dates)) == 1).all()
     days = 31 if one_date_a_month else _days_between_rows(table, rows)
@@ -209,7 +209,7 @@ def from_return_rows(table: Table, rows: pd.DataFrame) -> Series:
     notes = []
     if stops_short or month_of(dates[-1]) == month_of(pd.Timestamp.now("America/New_York").date()):
         under_way = rows["date"].isin(dates[month_of(dates) == month_of(dates[-1])])
-        rows["return"] = rows["return"].mask(under_way & rows["delisting_return"].isna())
+        rows = rows.assign(**{"return": rows["return"].mask(under_way & rows["delisting_return"].isna())})
         notes.append(UNFINISHED)
     returns = monthly_returns(table, rows[daily.COLUMNS], KEEP_ONE, drop_copies=True)
     return Series(returns, "monthly returns", notes=notes)
