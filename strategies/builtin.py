@@ -6,6 +6,8 @@ from fedspeak.common.errors import InputError
 from fedspeak.common.plugin_marks import strategy, vectorised
 from fedspeak.strategies.view import StrategyView
 
+ROUNDING = 1e-12
+
 
 @strategy
 @vectorised
@@ -44,8 +46,13 @@ def entry_exit(view: StrategyView, entry: float = 0.02, exit: float = 0.0) -> np
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """From 1 for the lowest. Ties share the lowest rank."""
-    return np.sort(values).searchsorted(values) + 1
+    """From 1 for the lowest. Ties share the lowest rank.
+
+    Equal features can give forecasts that differ in their last bits, by their row in a matrix product.
+    """
+    sizes = np.abs(values)
+    typical = np.sort(sizes)[len(sizes) // 2 :][:1]
+    return np.sort(values).searchsorted(values - ROUNDING * np.maximum(sizes, typical)) + 1
 
 
 def _count(view: StrategyView, share: float) -> int:

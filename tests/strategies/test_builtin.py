@@ -28,6 +28,15 @@ def test_equal_forecasts_favour_no_asset():
     assert not builtin.long_short(view_of(0.01, 0.01, 0.01)).any()
 
 
+def test_forecasts_that_differ_only_by_rounding_tie():
+    assert builtin.top(view_of(0.1 + 0.2, 0.3, 0.2999), 1).tolist() == [1, 1, 0]
+    near_zero = view_of(-0.02, -0.01, -0.01, 0.1 + 0.2 - 0.3, 0.0)
+    assert builtin.top(near_zero, 1).tolist() == [0, 0, 0, 1, 1]
+    # Neither an outlier nor a small unit makes others equal.
+    assert builtin.top(view_of(1e15, 2e-20, 1e-20, 0), 2).tolist() == [1, 1, 0, 0]
+    assert not len(builtin.top(view_of(), 2))
+
+
 def test_each_side_is_weighted_and_capped_on_its_own():
     weights = weigh(np.array([[1], [1], [1], [-1], [0]]), np.array([6.0, 3, 1, 5, 5]))
     np.testing.assert_allclose(weights.ravel(), [0.6, 0.3, 0.1, -1, 0])
