@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -31,6 +32,7 @@ from fedspeak.options import (
     read_table,
 )
 from fedspeak.reports.explaining.explanation import Explanation
+from fedspeak.reports.statistics import text_test
 from fedspeak.result import Result
 
 if TYPE_CHECKING:
@@ -55,9 +57,13 @@ def run(
     if (out := merge_options(config, {"out": out}).get("out")) is not None:
         check_destination(Path(out))
     job = make_job(data, config, options)
-    result = Result.of(backtest(job.refitter, job.refitter.cache, job.workers))
-    if out is not None:
-        result.save(out)
+    if out is None:
+        return Result.of(backtest(job.refitter, job.workers))
+    tested: list[dict[str, Any] | None] = [None]
+    workers = replace(job.workers, meanwhile=lambda: tested.append(text_test.to_store(job.refitter)))
+    result = Result.of(backtest(job.refitter, workers))
+    result.text_test = tested[-1]
+    result.save(out)
     return result
 
 

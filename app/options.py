@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from importlib import import_module
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from types import ModuleType
@@ -20,7 +20,7 @@ from fedspeak.data.tables.inputs import read_input
 from fedspeak.data.tables.lexicon import read_lexicon
 from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.plugins.finding import Plugins
-from fedspeak.engine.settings import make_settings
+from fedspeak.engine.settings import Settings, make_settings
 from fedspeak.engine.setup import make_refitter
 from fedspeak.engine.specs import split_specs
 from fedspeak.engine.workers import Workers
@@ -106,7 +106,9 @@ def make_job(data: StudySource | None, config: File | None = None, given: Mappin
     settings = make_settings(
         **options | _plugin_names(options, plugins) | _file_contents(options, dayfirst, notes)
     )
-    study = load_study(source, dayfirst, cache, workers.jobs, _import_for_fitting, zone_of(settings.exchange))
+    study = load_study(
+        source, dayfirst, cache, workers.jobs, partial(_load_kernels, settings), zone_of(settings.exchange)
+    )
     study = replace(study, provenance=study.provenance.noting(notes))
     return Job(make_refitter(study, settings, plugins, Cache.of_user(cache)), workers)
 
@@ -155,9 +157,12 @@ def _is_a_name(benchmark: Any, folder: Path = Path()) -> bool:
     )
 
 
-def _import_for_fitting() -> None:
-    """New transcripts mean refits, whose kernels take as long to load as the transcripts to read."""
-    import_module("fedspeak.signals.models.forest")
+def _load_kernels(settings: Settings) -> None:
+    """New transcripts mean refits, whose kernels take half as long to load as the transcripts to read."""
+    if settings.model.partition(":")[0] == "rf" and not settings.signal:
+        from fedspeak.signals.models import forest
+
+        forest.load_kernels()
 
 
 def as_list(value: Any) -> list[Any]:

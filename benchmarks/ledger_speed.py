@@ -17,7 +17,7 @@ from fedspeak.data.sources import make_study
 from fedspeak.engine.settings import Settings
 from fedspeak.engine.trading.ledger import Book
 from fedspeak.engine.trading.portfolios import replay
-from fedspeak.engine.vectorbt_export import from_orders, ledger_gap
+from fedspeak.engine.vectorbt_export import Orders, from_orders, ledger_gap
 from fedspeak.engine.workers import one_blas_thread
 
 ASSETS, DAYS, ROUNDS = 500, 2000, 5
@@ -43,7 +43,9 @@ for label, share in (("every asset", 1.0), ("a new fifth of the assets each day"
 
     def theirs(weights=weights):
         return (
-            from_orders(earned, weights, np.zeros_like(weights), closes, names, 252).returns().to_numpy()[1:]
+            from_orders(Orders(earned, weights, np.zeros_like(weights), closes, names, 252))
+            .returns()
+            .to_numpy()[1:]
         )
 
     gap = np.abs(ours() - theirs()).max()  # and the warm-up

@@ -9,7 +9,7 @@ from scipy.sparse.linalg import svds
 
 from fedspeak.engine.workers import one_blas_thread
 from fedspeak.signals.features.spoken import WORDS, WORDS_IF_SHORT
-from fedspeak.signals.text.axes import principal_axes
+from fedspeak.signals.text.axes import Shares
 from fedspeak.signals.text.counting import count_words, share_matrix
 
 DIMENSIONS = 100
@@ -20,7 +20,7 @@ documents = count_words(texts)
 exact = (svds(share_matrix(documents, WORDS)[0], DIMENSIONS, return_singular_vectors=False) ** 2).sum()
 for name, words, short in (("Randomised", WORDS, False), ("From cross-products", WORDS_IF_SHORT, True)):
     shares, _ = share_matrix(documents, words)
-    principal_axes(shares[:400], 2, short)  # load the compiled kernels
-    axes, seconds = timed(principal_axes, shares, DIMENSIONS, short)
+    Shares(shares[:400], short).principal_axes(2)  # load the compiled kernels
+    axes, seconds = timed(lambda shares=shares, short=short: Shares(shares, short).principal_axes(DIMENSIONS))
     kept = ((shares @ np.linalg.qr(axes)[0]) ** 2).sum() / exact
     print(f"{name}, {len(texts):,} firm-days and {words:,} words: {seconds:.2f} s, and keeps {kept:.1%}")

@@ -103,6 +103,11 @@ class Market:
             self._timelines[of] = Timeline(table, self.clock, self.assets)
         return self._timelines[of]
 
+    def columns_of(self, names: pd.Series) -> np.ndarray:
+        """Each distinct name is looked up once."""
+        codes, distinct = pd.factorize(names)
+        return self.assets.get_indexer(distinct)[codes]
+
     def universe(self, period: int) -> np.ndarray:
         """Columns of the assets that were listed at the last close that this period's decision sees."""
         row = self.panel.seen(period)
@@ -122,16 +127,12 @@ class Market:
             self._candidates[period] = columns
         return self._candidates[period]
 
-    def event_columns(self, period: int) -> np.ndarray:
-        """Whom each of a decision's events concerns."""
-        return self.candidates(period) if self.by_asset else np.array([EVERY_ASSET])
-
-    def events(self, period: int) -> np.ndarray:
-        """The time from which each of a decision's events was known in full."""
-        columns = self.event_columns(period)
+    def known_in_full(self, periods: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """For each of these decisions on an asset, the time by which all of its event was known."""
+        columns = columns if self.by_asset else np.full(len(columns), EVERY_ASSET)
         times = np.full(len(columns), np.datetime64("NaT", "us"))
         for timeline in self._event_timelines:
-            rows, places = timeline.events(period, columns)
+            rows, places = timeline.events(periods, columns)
             np.fmax.at(times, places, timeline.known[rows])
         return times
 

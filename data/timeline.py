@@ -29,7 +29,7 @@ class _Index:
         self.starts, self.stops = np.r_[0, starts], np.r_[starts, len(keys)]
         self._has_shared_rows = EVERY_ASSET in self._columns
 
-    def latest(self, period: int, columns: np.ndarray, back: int) -> np.ndarray:
+    def latest(self, period: int | np.ndarray, columns: np.ndarray, back: int) -> np.ndarray:
         """Each column's own event; and below those, if any row concerns all, its shared one."""
         shared = np.where(columns == EVERY_ASSET, NO_SUCH_ASSET - 1, EVERY_ASSET)
         wanted = np.array([columns, shared] if self._has_shared_rows else [columns])
@@ -63,7 +63,9 @@ class Timeline:
     def rows_in(self, period: int) -> slice:
         return slice(*self.periods.searchsorted([period, period + 1]))
 
-    def events(self, period: int, columns: np.ndarray, back: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    def events(
+        self, period: int | np.ndarray, columns: np.ndarray, back: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows of each column's latest event, or of an earlier one, and each row's place in `columns`.
 
         A row that concerns every asset is part of every asset's event.

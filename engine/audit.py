@@ -6,12 +6,12 @@ a fault in that view cannot hide itself.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.cache import Cache
 from fedspeak.common.errors import InputError
 from fedspeak.data.months import month_end, month_of
 from fedspeak.data.study import Study
@@ -20,7 +20,7 @@ from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.forecasting.walk_forward import forecast_refit
 from fedspeak.engine.setup import open_market
 from fedspeak.engine.trading.portfolios import trade_strategies, weights_table
-from fedspeak.engine.vectorbt_export import ledger_gap
+from fedspeak.engine.vectorbt_export import ledger_gap, replayer
 from fedspeak.engine.workers import Workers
 
 LEDGER_TOLERANCE = 1e-8
@@ -65,27 +65,27 @@ class Audit:
 
 
 def audit(refitter: Refitter, workers: Workers, decisions: int) -> Audit:
-    """Of `decisions` spread from the first to the last. Nothing comes from the cache."""
+    """Of `decisions` spread from the first to the last. They are refitted, whatever the cache holds."""
     if decisions < 1:
         raise InputError(f"An audit of {decisions} decisions checks nothing. Give 1 or more.")
-    run = backtest(refitter, Cache(None), workers)
-    periods, clock = refitter.schedule.forecast_periods, refitter.market.clock
-    sampled = [
-        periods[at] for at in np.unique(np.linspace(0, len(periods) - 1, decisions).round().astype(int))
-    ]
-    # vectorbt is slow to load, so the reconciliation (None) comes last in the list, to start first.
-    jobs = [*reversed(sampled), None]
-    done = dict(Workers(workers.jobs).map(_audit_job, (refitter, run), jobs, "Auditing"))
+    with replayer(apart=workers.jobs != 1) as replay:
+        run = backtest(refitter, workers)
+        periods, clock = refitter.schedule.forecast_periods, refitter.market.clock
+        places = np.unique(np.linspace(0, len(periods) - 1, decisions).round().astype(int))
+        sampled = [periods[at] for at in places]
+        gap = cache(lambda: float(np.max([ledger_gap(run, *name, replay) for name in run.portfolios])))
+        done = dict(
+            Workers(workers.jobs, meanwhile=gap).map(_redo, (refitter, run), sampled[::-1], "Auditing")
+        )
+        largest_gap = gap()
     checks = [(clock.date(period), *check) for period in sampled for check in done[period]]
     table = pd.DataFrame(checks, columns=["decision", "future", "differs_at"])
-    return Audit(table, float(np.max(done[None])), run.study.provenance.simulated)
+    return Audit(table, largest_gap, run.study.provenance.simulated)
 
 
-def _audit_job(shared: tuple[Refitter, Run], period: int | None) -> tuple[int | None, list[Any]]:
-    """The stage at which each of one decision's futures differs; or each portfolio's gap from vectorbt."""
+def _redo(shared: tuple[Refitter, Run], period: int) -> tuple[int, list[tuple[str, str]]]:
+    """The stage at which each of one decision's futures differs."""
     refitter, run = shared
-    if period is None:
-        return None, [ledger_gap(run, *name) for name in run.portfolios]
     reference, as_run = (
         list(_stages(refitter, run, period)),
         _outcome(run, run.forecasts, run.weights, period),
@@ -114,7 +114,9 @@ def _stages(refitter: Refitter, run: Run, period: int) -> Stages:
         [(_, entry)] = forecast_refit(refitter, (period, models), [period])
         forecasts.loc[today, "forecast"] = entry.forecasts
     else:
-        training = refitter.training(max(refit for refit in schedule.refits if refit <= period))
+        refit = max(refit for refit in schedule.refits if refit <= period)
+        refitter.samples.prepare(schedule.training_periods(refit))
+        training = refitter.training(refit)
         rows = training.sample
         yield (
             "training rows",

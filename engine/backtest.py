@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.cache import Cache
 from fedspeak.data.market import Market
 from fedspeak.data.months import month_ends
 from fedspeak.data.study import Study
@@ -75,7 +74,7 @@ class Run:
         rows = self.weights.groupby(["model", "strategy"]).indices
         periods = market.clock.period_of(self.weights["month" if self.daily is None else "date"])
         columns, weights = (
-            market.assets.get_indexer(self.weights["asset"]),
+            market.columns_of(self.weights["asset"]),
             self.weights[["weight"]].to_numpy(),
         )
         for name, table in (self.returns if self.daily is None else self.daily).groupby(
@@ -110,11 +109,11 @@ class Run:
         return stacked({name: positions.trades(self.market, each) for name, each in self.portfolios.items()})
 
 
-def backtest(refitter: Refitter, cache: Cache, workers: Workers) -> Run:
+def backtest(refitter: Refitter, workers: Workers) -> Run:
     settings, periods = refitter.settings, refitter.schedule.forecast_periods
     if not periods or periods[0] + settings.horizon + settings.hold_periods - 1 > refitter.market.panel.last:
         raise too_short(refitter)
-    return trade_forecasts(refitter, walk_forward(refitter, models_of(refitter), cache, workers))
+    return trade_forecasts(refitter, walk_forward(refitter, models_of(refitter), refitter.cache, workers))
 
 
 def trade_forecasts(refitter: Refitter, made: Made) -> Run:

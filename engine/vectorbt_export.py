@@ -1,6 +1,9 @@
 """A run's portfolio in vectorbt, which also serves as an independent check of the ledger."""
 
-from typing import Any
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,13 +19,31 @@ CASH = "(cash)"
 LOWEST_GROWTH = 1e-12  # vectorbt refuses a price of zero
 
 
+class Orders(NamedTuple):
+    """Each array has a row a period and a column a name. `closes` has one more, for the start."""
+
+    returns: np.ndarray
+    targets: np.ndarray
+    fees: np.ndarray
+    closes: pd.DatetimeIndex
+    names: list[str]
+    per_year: int
+
+
+Replay = Callable[[Orders], tuple[np.ndarray, pd.DataFrame]]
+
+
 def to_vectorbt(run: Run, model: str, strategy: str, fees: bool = True) -> Any:
+    return from_orders(_orders(run, model, strategy, fees))
+
+
+def _orders(run: Run, model: str, strategy: str, fees: bool) -> Orders:
     """Prices are total-return indices and cash is an asset. A period's trades are at the close before it."""
     booked = _booked(run, (model, strategy))
     if (model, strategy) == ("", OWN_BENCHMARK):
         months = month_of(booked["month"])
         closes, everything = month_ends(np.r_[months[0] - 1, months]), np.ones((len(months), 1))
-        return from_orders(
+        return Orders(
             booked[["gross"]].to_numpy(), everything, np.zeros_like(everything), closes, [strategy], 12
         )
     market, portfolio = run.market, run.portfolios[model, strategy]
@@ -42,20 +63,13 @@ def to_vectorbt(run: Run, model: str, strategy: str, fees: bool = True) -> Any:
     targets[1:][~np.isin(periods[1:], portfolio.traded.periods)] = np.nan
     rates = np.pad(_cost_rates(run, rows - 1, columns), [(0, 0), (0, 1)]) * fees
     closes = market.clock.dates(np.r_[periods[0] - 1, periods])
-    return from_orders(earned, targets, rates, closes, [*market.assets[columns], CASH], market.clock.per_year)
+    return Orders(earned, targets, rates, closes, [*market.assets[columns], CASH], market.clock.per_year)
 
 
-def from_orders(
-    returns: np.ndarray,
-    targets: np.ndarray,
-    fees: np.ndarray,
-    closes: pd.DatetimeIndex,
-    names: list[str],
-    per_year: int,
-) -> Any:
-    """Each array has a row a period and a column a name. `closes` has one more, for the start."""
+def from_orders(orders: Orders) -> Any:
     import vectorbt as vbt
 
+    returns, targets, fees, closes, names, per_year = orders
     prices = 1e6 * np.vstack([np.ones(len(names)), (1 + returns).clip(min=LOWEST_GROWTH).cumprod(axis=0)])
     return vbt.Portfolio.from_orders(
         pd.DataFrame(prices, closes, names),
@@ -71,11 +85,35 @@ def from_orders(
     )
 
 
-def ledger_gap(run: Run, model: str, strategy: str) -> float:
+def replayed(orders: Orders) -> tuple[np.ndarray, pd.DataFrame]:
+    """By vectorbt: the fund's value at each close, and the value traded in each asset."""
+    portfolio = from_orders(orders)
+    return portfolio.value().to_numpy(), (portfolio.asset_flow().abs() * portfolio.close).drop(columns=CASH)
+
+
+@contextmanager
+def replayer(apart: bool) -> Iterator[Replay]:
+    """`replayed`, in a process of its own if `apart`: importing vectorbt holds the GIL for seconds."""
+    if not apart or "vectorbt" in sys.modules:
+        yield replayed
+        return
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    process = ProcessPoolExecutor(1)
+    try:
+        process.submit(_load_vectorbt)
+        yield lambda orders: process.submit(replayed, orders).result()
+    finally:
+        process.shutdown(kill_workers=True)
+
+
+def _load_vectorbt() -> None:
+    import vectorbt  # noqa: F401
+
+
+def ledger_gap(run: Run, model: str, strategy: str, replay: Replay = replayed) -> float:
     """The largest gap from vectorbt, in any period, in gross return, turnover, cost or net return."""
-    portfolio, market = to_vectorbt(run, model, strategy, fees=False), run.market
-    value = portfolio.value().to_numpy()
-    flows = (portfolio.asset_flow().abs() * portfolio.close).drop(columns=CASH)
+    (value, flows), market = replay(_orders(run, model, strategy, fees=False)), run.market
     traded = (flows.to_numpy() / value[:, None])[:-1]
     rates = _cost_rates(run, run.booked - 1 - market.panel.first, market.assets.get_indexer(flows.columns))
     ours = _booked(run, (model, strategy))

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from threading import Event
 from typing import Any
 
 import cloudpickle
@@ -19,6 +20,8 @@ from fedspeak.common.progress import track
 class Workers:
     jobs: int = -1
     cluster: Any = None  # a scheduler's address, or a Dask client
+    # Spare work for the caller's thread while others have the jobs. With no other threads it is not called.
+    meanwhile: Callable[[], object] = lambda: None
 
     def __post_init__(self) -> None:
         if self.jobs == 0:
@@ -43,7 +46,8 @@ class Workers:
 
         with one_blas_thread():
             if self.cluster is None:
-                results = _on_threads(partial(work, shared), items, ready, effective_n_jobs(self.jobs))
+                threads = effective_n_jobs(self.jobs)
+                results = _on_threads(partial(work, shared), items, ready, self.meanwhile, threads)
             else:
                 for item in items:
                     ready(item)
@@ -53,7 +57,11 @@ class Workers:
 
 
 def _on_threads(
-    work: Callable[[Any], Any], items: Sequence[Any], ready: Callable[[Any], None], threads: int
+    work: Callable[[Any], Any],
+    items: Sequence[Any],
+    ready: Callable[[Any], None],
+    meanwhile: Callable[[], object],
+    threads: int,
 ) -> Generator[Any, None, None]:
     """The kernels release the GIL, and threads need no copy of the data and no start-up."""
     if threads == 1:
@@ -62,6 +70,8 @@ def _on_threads(
             yield work(item)
         return
     waiting, running, pool = [], set[Future[Any]](), ThreadPoolExecutor(threads)
+    # This thread has one of the cores while it is busy. A thread more would only get in the others' way.
+    pool.submit((idle := Event()).wait)
     try:
         for item in reversed(items):
             ready(item)
@@ -69,8 +79,11 @@ def _on_threads(
             running.add(pool.submit(lambda: work(waiting.pop())))
             done, running = wait(running, timeout=0)
             yield from (future.result() for future in done)
+        meanwhile()
+        idle.set()
         yield from (future.result() for future in as_completed(running))
     finally:
+        idle.set()
         pool.shutdown(cancel_futures=True)
 
 

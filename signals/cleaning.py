@@ -55,6 +55,12 @@ class Cleaner:
         mean, scale = np.where(standardise, mean, 0), np.where(standardise, scale, 1)
         return cls(kept, low[kept], high[kept], median[kept], mean[kept], scale[kept])
 
+    @classmethod
+    def standardising(cls, mean: np.ndarray, scale: np.ndarray) -> "Cleaner":
+        """For columns that all vary, and have no gaps or limits."""
+        unlimited = np.full(len(mean), np.inf)
+        return cls(np.arange(len(mean)), -unlimited, unlimited, np.zeros(len(mean)), mean, scale)
+
     def transform(self, values: np.ndarray) -> np.ndarray:
         cleaned, limited = np.empty((len(values), len(self.kept))), np.isfinite(self.low).any()
         for rows in _row_blocks(values):

@@ -8,7 +8,10 @@ from fedspeak.common.errors import InputError
 from fedspeak.signals.cleaning import MIN_COVERAGE, Cleaner
 from fedspeak.signals.design import Design
 from fedspeak.signals.groups import Encoder
+from fedspeak.signals.protocols import KnowsMoments, Moments
 from fedspeak.signals.sample import Sample
+
+Encoded = tuple[np.ndarray, list[tuple[str, str]]]  # values, and the group and name of each learned feature
 
 
 class FeatureMap:
@@ -17,17 +20,24 @@ class FeatureMap:
         self._training, self._encoders = training, encoders
         raw = training.raw
         row_features = raw.rows.shape[1]
-        self._training_events, learned = self._event_features(training)
-        event_names = [*raw.names[row_features:], *(name for _, name in learned)]
-        winsorise = np.r_[training.winsorised[row_features:], np.zeros(len(learned), bool)]
-        standardise = [True] * raw.events.shape[1] + [group not in unscaled for group, _ in learned]
         self._rows = Cleaner.fit(raw.rows, training.winsorised[:row_features])
-        self._events = Cleaner.fit(
-            self._training_events, winsorise, np.array(standardise, bool), np.bincount(raw.event_of_row)
-        )
+        self._encoded: dict[bool, tuple[Sample, Encoded]] = {}  # the training sample, and the latest other
+        if known := self._known_moments():
+            encoder, (mean, covariance) = known
+            event_names = learned_names = encoder.names
+            self._events = Cleaner.standardising(mean, np.sqrt(covariance.diagonal()))
+        else:
+            events, learned = self._event_features(training)
+            learned_names = [name for _, name in learned]
+            event_names = [*raw.names[row_features:], *learned_names]
+            winsorise = np.r_[training.winsorised[row_features:], np.zeros(len(learned), bool)]
+            standardise = [True] * raw.events.shape[1] + [group not in unscaled for group, _ in learned]
+            self._events = Cleaner.fit(
+                events, winsorise, np.array(standardise, bool), np.bincount(raw.event_of_row)
+            )
         self._event_names = tuple(event_names[column] for column in self._events.kept)
         self.names = tuple(raw.names[column] for column in self._rows.kept) + self._event_names
-        self.learned_names = {name for _, name in learned}
+        self.learned_names = set(learned_names)
         if not self.names:
             raise InputError(
                 f"No feature varies and is present in {MIN_COVERAGE:.0%} of the training rows. Add the tables"
@@ -37,17 +47,44 @@ class FeatureMap:
     def transform(self, sample: Sample, ranked: bool = False, reads: str | None = None) -> Design:
         """With `ranked`, row features are within-month ranks. The group `reads` gives the sequences."""
         raw = sample.raw
-        events = self._training_events if sample is self._training else self._event_features(sample)[0]
+        events, _ = self._event_features(sample)
         rows, names = self._rows.transform(raw.rows), self.names
         if ranked:
             rows, names = sample.ranks, raw.names[: raw.rows.shape[1]] + self._event_names
         sequences = next(
-            (items for group, items in sample.documents.items() if group.partition(":")[0] == reads), ()
+            (tuple(items) for group, items in sample.documents.items() if group.partition(":")[0] == reads),
+            (),
         )
         return Design(rows, self._events.transform(events), raw.event_of_row, names, sequences)
 
-    def _event_features(self, sample: Sample) -> tuple[np.ndarray, list[tuple[str, str]]]:
-        """The prepared event features beside the learned ones, and the group and name of each learned one."""
+    def moments(self, y: np.ndarray) -> Moments | None:
+        """Of `y` and the training design, if they can be had without making it."""
+        if not (known := self._known_moments()):
+            return None
+        (encoder, events), scale = known, self._events.scale
+        rows = np.column_stack([y, self._rows.transform(self._training.raw.rows)])
+        rows -= (mean := rows.mean(axis=0))
+        crossed = encoder.mean_products(rows) / scale
+        blocks = [[rows.T @ rows / len(y), crossed], [crossed.T, events.covariance / np.outer(scale, scale)]]
+        return Moments(np.r_[mean, np.zeros(len(scale))], np.block(blocks))
+
+    def _known_moments(self) -> tuple[KnowsMoments, Moments] | None:
+        """Only where one encoder gives all the event features, and each event has one row."""
+        raw, encoders = self._training.raw, list(self._encoders.values())
+        if len(encoders) != 1 or raw.events.shape != (len(raw), 0):
+            return None
+        [only] = encoders
+        return (only, only.moments) if isinstance(only, KnowsMoments) and only.moments else None
+
+    def _event_features(self, sample: Sample) -> Encoded:
+        """Each of a refit's models asks for the same samples in turn."""
+        latest = self._encoded.get(is_training := sample is self._training)
+        if latest is None or latest[0] is not sample:
+            latest = self._encoded[is_training] = sample, self._encode(sample)
+        return latest[1]
+
+    def _encode(self, sample: Sample) -> Encoded:
+        """The prepared event features beside the learned ones."""
         encoded = {group: encode(sample.documents[group]) for group, encode in self._encoders.items()}
         parts = [sample.raw.events, *(table.to_numpy(float) for table in encoded.values())]
         filled = [part for part in parts if part.shape[1]]

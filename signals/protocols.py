@@ -1,7 +1,9 @@
 """What a feature group or a model may declare. The engine knows them only through these."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
 
 from fedspeak.data.asof import AsOf
 from fedspeak.signals.groups import Encoder, Prepared
@@ -51,6 +53,28 @@ class Approximate(Protocol):
 @runtime_checkable
 class Identified(Protocol):
     identity: str  # of what it depends on besides code and data, for the cache's keys
+
+
+class Moments(NamedTuple):
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+@runtime_checkable
+class KnowsMoments(Protocol):
+    """A built-in encoder that may have its training features' moments for far less than their values."""
+
+    names: list[str]
+    moments: Moments | None
+
+    def mean_products(self, columns: np.ndarray) -> np.ndarray: ...
+
+
+@runtime_checkable
+class FitsMoments(Protocol):
+    """A built-in model that may need only the moments of the label and the features, in that order."""
+
+    def fit_moments(self, moments: Moments) -> bool: ...
 
 
 @runtime_checkable

@@ -33,7 +33,8 @@ def fates(market: Market, name: str) -> pd.Series:
         "after the prices": timeline.periods > panel.last + market.clock.price_lag,
         "no price then": ~has_price,
     }
-    return pd.Series(np.select(list(reasons.values()), list(reasons), USED), timeline.table.index)
+    codes = np.select(list(reasons.values()), range(len(reasons)), len(reasons))
+    return pd.Series(pd.array([*reasons, USED], "str").take(codes), timeline.table.index)
 
 
 def sources_table(market: Market) -> pd.DataFrame:

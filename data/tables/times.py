@@ -5,6 +5,7 @@ from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fedspeak.data.clock import EASTERN
 from fedspeak.data.tables import cells
@@ -22,12 +23,12 @@ _ABBREVIATIONS = {
     "Asia/Tokyo": "jst",
 }
 ZONES = {short: zone for zone, names in _ABBREVIATIONS.items() for short in names.split()}
-_CLOCK = re.compile(
-    r"^(?P<hour>\d{1,2})(?:[:.h]?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d)(?:\.\d+)?)?)? *"
-    r"(?:(?P<half>[ap])\.?m\b\.?)? *\(?(?P<zone>[a-z+-][\w/:+-]*)?\)?$",
-    re.I | re.A,
+_CLOCK = (
+    r"(?i)^(?P<hour>\d{1,2})(?:[:.h]?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d)(?:\.\d+)?)?)? *"
+    r"(?:(?P<half>[ap])\.?m\b\.?)? *\(?(?P<zone>[a-z+-][\w/:+-]*)?\)?$"
 )
 _CLOCK_IN_DATE = r"(?i)[t ]\s*(\d{1,2}:\d\d.*)$"
+_DAY_THEN_CLOCK = r"[Tt ][^0-9]*[0-9]+:"  # Arrow finds the few cells worth the slower pattern above
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.A)
 _FIX = "Write it as 16:30 or 21:30 UTC, or leave it empty."
 
@@ -68,13 +69,19 @@ def local_times(times: pd.DataFrame, zone: str = EASTERN) -> pd.Series:
     return moments
 
 
+def _parts_of(clocks: pd.Series) -> pd.DataFrame:
+    """By Arrow, which is ten times as quick as `re`, and gives a missing part as empty."""
+    parts = clocks.astype(pd.ArrowDtype(pa.string())).str.extract(_CLOCK).astype("str")
+    return parts.where(parts != "")
+
+
 def _clocks_of(table: Table, column: int, *, in_dates: bool) -> pd.DataFrame:
     """Each row's `time` and `time_zone`. Only distinct cells, and then distinct times, are parsed."""
     cell_of_row, distinct = pd.factorize(table.rows[column])
     stamps = cells.epoch_times(pd.Series(distinct)) if in_dates else None
     written = pd.Series(distinct if stamps is None else stamps).astype("str")
     # A spreadsheet may put a day before a time that has a column of its own.
-    clocks = written.str.extract(_CLOCK_IN_DATE, expand=False)
+    clocks = written.where(written.str.contains(_DAY_THEN_CLOCK)).str.extract(_CLOCK_IN_DATE, expand=False)
     if not in_dates:
         clocks = clocks.fillna(written.mask(written.str.lower().isin(cells.MISSING)))
     clock_of_cell, distinct = pd.factorize(clocks)
@@ -84,7 +91,7 @@ def _clocks_of(table: Table, column: int, *, in_dates: bool) -> pd.DataFrame:
         if bad.any():
             table.reject(pd.Series(np.append(bad, False)[codes], table.rows.index), column, problem)
 
-    parts = pd.Series(distinct, dtype="str").str.extract(_CLOCK)
+    parts = _parts_of(pd.Series(distinct, dtype="str"))
     hour, half = parts["hour"].astype(float), parts["half"].str.lower()
     reject(
         ~(hour < 24) | (parts["minute"].isna() & half.isna()) | (half.notna() & (hour > 12)),

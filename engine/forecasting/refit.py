@@ -7,9 +7,10 @@
 5. Fit a new model, seeded by the run's seed and the decision's date.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from fedspeak.engine.settings import Settings
 from fedspeak.signals.design import Design, fit_model, predict_with
 from fedspeak.signals.feature_map import FeatureMap
 from fedspeak.signals.groups import Encoder
-from fedspeak.signals.protocols import LearnsFromRanks, ReadsGroup
+from fedspeak.signals.protocols import FitsMoments, LearnsFromRanks, ReadsGroup
 from fedspeak.signals.sample import Sample
 
 
@@ -64,12 +65,10 @@ class Fitted:
     def predict(self, sample: Sample) -> np.ndarray:
         return self._forecast(self.design(sample))
 
-    def predict_each(self, samples: Sequence[Sample]) -> list[np.ndarray]:
-        """The features of all are encoded at once, and the model is shown one after the other."""
-        design, start, forecasts = self.design(Sample.stack(samples)), 0, []
-        for sample in samples:
-            forecasts.append(self._forecast(design.stretch(start, start := start + len(sample))))
-        return forecasts
+    def predict_each(self, stacked: Sample, lengths: Iterable[int]) -> list[np.ndarray]:
+        """The features of all are encoded at once, and the model is shown one stretch after the other."""
+        design, cuts = self.design(stacked), accumulate(lengths, initial=0)
+        return [self._forecast(design.stretch(start, stop)) for start, stop in pairwise(cuts)]
 
     def _forecast(self, design: Design) -> np.ndarray:
         when = f"{self.training.date:%Y-%m-%d}"
@@ -133,10 +132,14 @@ class Refitter:
         return max(group.tolerance for group in self.groups)
 
     @property
+    def only_built_in_groups(self) -> bool:
+        return all(group.bound.built_in for group in self.groups)
+
+    @property
     def reads_text(self) -> bool:
         if any("parts" in group.bound.arguments for group in self.groups):
             return True
-        return not all(group.bound.built_in for group in self.groups) and bool(self._of_text())
+        return not self.only_built_in_groups and bool(self._of_text())
 
     @property
     def text_features(self) -> set[str]:
@@ -197,6 +200,10 @@ class Refitter:
         with bound.blamed(f"{training.date:%Y-%m-%d}"):
             model = new_estimator(bound, seed_for(self.settings.seed, training.date), chosen)
             fitted = Fitted(bound, model, training, chosen)
+            if bound.built_in and isinstance(model, FitsMoments):
+                moments = training.features.moments(training.y)
+                if moments and model.fit_moments(moments):
+                    return fitted
             extra = {"every_month": self._every_month(training)} if fitted.ranked else {}
             fit_model(model, fitted.design(training.sample), training.y.copy(), **extra)
         return fitted

@@ -15,7 +15,7 @@ from fedspeak.engine.forecasting.groups import Group
 from fedspeak.signals.design import Design
 from fedspeak.signals.groups import Prepared
 from fedspeak.signals.protocols import PreparesMany
-from fedspeak.signals.sample import Sample
+from fedspeak.signals.sample import Sample, settled
 
 AT_ONCE = 24  # decisions
 ONE_AT_A_TIME = threading.RLock()  # a plugin need not be safe to call from two threads
@@ -110,7 +110,11 @@ class Samples:
             _ranks(raw.rows),
             np.full(len(columns), period),
             columns,
-            {label: tuple(each.documents) for label, each in prepared.items() if each.documents is not None},
+            {
+                label: settled(each.documents)
+                for label, each in prepared.items()
+                if each.documents is not None
+            },
             np.array([flag for table, flag in rows + events for _ in table.columns], dtype=bool),
         )
         if not self._require:

@@ -15,6 +15,7 @@ from fedspeak.engine.forecasting.refit import Fitted, Refitter
 from fedspeak.engine.settings import TWIN_MODEL
 from fedspeak.engine.workers import Workers, one_blas_thread
 from fedspeak.signals.protocols import HasCompanions
+from fedspeak.signals.sample import Sample
 
 FACTS = ["training_rows", "training_decisions", "past_mean", "imputed_share", "no_accounts_share", "chosen"]
 Job = tuple[int, list[str]]  # a refit, and the models to fit at it
@@ -94,21 +95,14 @@ def forecast_refit(
     refit, models = job
     periods = periods or refitter.schedule.served[refit]
     if refitter.settings.signal:
-        raws = [refitter.samples[period].raw for period in periods]
-        place = [name.lower() for name in raws[0].names].index(refitter.settings.signal.lower())
-        values = [raw.joined()[:, place] for raw in raws]
-        return [
-            (
-                (models[0], refit),
-                Entry(np.concatenate(values), [_facts(refitter, period) for period in periods]),
-            )
-        ]
+        return [((models[0], refit), _of_signal(refitter, periods))]
     training = refitter.training(refit)
     fits = [refitter.fit(training, spec) for spec in models]
     samples = [refitter.samples[period] for period in periods]
     made: Iterable[Sequence[np.ndarray]]
-    if all(group.bound.built_in for group in refitter.groups):
-        made = [fitted.predict_each(samples) for fitted in fits]
+    if refitter.only_built_in_groups:
+        stacked = Sample.stack(samples)
+        made = [fitted.predict_each(stacked, map(len, samples)) for fitted in fits]
     else:
         made = zip(*([fitted.predict(sample) for fitted in fits] for sample in samples), strict=True)
     facts = [_facts(refitter, period, training.features.names) for period in periods]
@@ -116,6 +110,13 @@ def forecast_refit(
         ((fitted.bound.label, refit), Entry(np.concatenate(forecasts), _with_training(facts, fitted)))
         for fitted, forecasts in zip(fits, made, strict=True)
     ]
+
+
+def _of_signal(refitter: Refitter, periods: list[int]) -> Entry:
+    raws = [refitter.samples[period].raw for period in periods]
+    place = [name.lower() for name in raws[0].names].index(refitter.settings.signal.lower())
+    values = np.concatenate([raw.joined()[:, place] for raw in raws])
+    return Entry(values, [_facts(refitter, period) for period in periods])
 
 
 def _cached(refitter: Refitter, spec: str, cache: Cache) -> tuple[dict[int, str], dict[int, Entry]]:
@@ -168,7 +169,7 @@ def _with_training(facts: list[dict[str, Any]], fitted: Fitted) -> list[dict[str
     training = fitted.training
     trained = {
         "training_rows": len(training.y),
-        "training_decisions": len(np.unique(training.sample.periods)),
+        "training_decisions": 1 + int(np.count_nonzero(np.diff(training.sample.periods))),
         "past_mean": training.y.mean(),
         "chosen": ",".join(f"{name}={value}" for name, value in fitted.chosen.items()),
     }

@@ -6,6 +6,7 @@ When it closes: earn the returns, cash on the rest, and drift. A portfolio that 
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from fedspeak.engine.settings import Settings
 from fedspeak.engine.trading.costs import BASIS_POINT, Costs
 
 FIGURES = ["gross", "cost", "turnover", "borrow", "names", "exposure"]
+Trades = tuple[np.ndarray, np.ndarray]  # assets in any order, and by portfolio the value bought or sold
 
 
 class Book(NamedTuple):
@@ -44,9 +46,11 @@ class Ledger:
         self._panel, self._cash, self._costs = market.panel, market.cash_returns, Costs(market, settings)
         self._missing_return = settings.missing_return
         self._borrow_rate = settings.borrow_bps * BASIS_POINT / market.clock.per_year
-        self._ones, self._zeros = np.ones(len(market.assets)), np.zeros(portfolios)
+        assets = len(market.assets)
+        self._ones, self._zeros = np.ones(2 * assets), np.zeros(portfolios)
+        self._counting, self._nowhere = np.arange(assets), np.full(assets, -1)
         self.held = self._nothing = Book.empty(portfolios)
-        self.traded: list[Book] = []  # the value bought or sold at the last opening
+        self.traded: Trades = self._nothing  # at the last opening
         self._unsold = self._nothing  # 1 where a halt has kept a holding from being sold
         self._turnover = self._cost = self._zeros  # at the last opening
         self._capital, self._any_ruined = np.ones(portfolios), False  # 0 once everything is lost
@@ -55,7 +59,7 @@ class Ledger:
 
     def figures(self) -> dict[str, np.ndarray]:
         """Each of FIGURES by period booked and portfolio. `cost` includes `borrow`."""
-        table = np.reshape(self._periods, (len(self._periods), *self._totals.shape))
+        table = np.concatenate([[], *chain.from_iterable(self._periods)]).reshape(-1, *self._totals.shape)
         return dict(zip(FIGURES, table.swapaxes(0, 1), strict=True))
 
     def totals(self) -> dict[str, np.ndarray]:
@@ -67,7 +71,7 @@ class Ledger:
     def open(self, period: int, target: Book | None) -> None:
         """Trade at the close before `period`. With no target, keep what can be kept."""
         row, held = period - 1 - self._panel.first, self.held
-        self.traded, self._turnover, self._cost = [], self._zeros, self._zeros
+        self.traded, self._turnover, self._cost = self._nothing, self._zeros, self._zeros
         all_priced = np.count_nonzero(self._panel.priced[row].take(held.columns)) == len(held.columns)
         if target is None:
             if all_priced and self._unsold is self._nothing:
@@ -77,14 +81,13 @@ class Ledger:
             target = Book(target.columns, target.weights * self._capital)
         self._unsold = self._nothing
         if all_priced and _same(held.columns, target.columns):
-            self.held, before = target, held.weights
+            self.held, columns, changes = target, target.columns, target.weights - held.weights
         else:
-            self.held = self._achievable(row, target)
-            kept = np.zeros(len(self._ones), bool)
-            kept[self.held.columns] = True
-            before, leaving = held.on(self.held.columns), ~kept.take(held.columns)
-            self._charge(row, held.columns[leaving], held.weights.compress(leaving, axis=0))
-        self._charge(row, self.held.columns, self.held.weights - before)
+            self.held = self._achievable(row, target, all_priced)
+            columns, changes = self._changes(held, self.held)
+        self.traded = columns, np.abs(changes, out=changes)
+        self._turnover = self._ones[: len(columns)].dot(changes)
+        self._cost = self._costs.rates(row, columns).dot(changes)
 
     def close(self, period: int) -> None:
         row, (columns, weights) = period - self._panel.first, self.held
@@ -106,17 +109,25 @@ class Ledger:
         drifted /= growth
         self.held = Book(columns, drifted)
 
-    def _charge(self, row: int, columns: np.ndarray, changes: np.ndarray) -> None:
-        self.traded.append(Book(columns, np.abs(changes, out=changes)))
-        self._turnover = self._turnover + self._ones[: len(columns)].dot(changes)
-        self._cost = self._cost + self._costs.rates(row, columns).dot(changes)
+    def _changes(self, old: Book, new: Book) -> tuple[np.ndarray, np.ndarray]:
+        """The old book's rows above the new one's. An asset in both has its whole change in the new."""
+        places = self._nowhere.copy()
+        places[old.columns] = self._counting[: len(old.columns)]
+        places = places.take(new.columns)
+        changes, in_new = np.concatenate((old.weights, new.weights)), (places >= 0).nonzero()[0]
+        in_old = places.take(in_new)
+        changes[len(old.columns) :][in_new] = new.weights.take(in_new, 0) - old.weights.take(in_old, 0)
+        changes[in_old] = 0
+        return np.concatenate((old.columns, new.columns)), changes
 
-    def _achievable(self, row: int, target: Book) -> Book:
+    def _achievable(self, row: int, target: Book, holdings_priced: bool) -> Book:
         """The target without what has no price at this close, and with the halted holdings."""
         columns, weights = target
         priced = self._panel.priced[row].take(columns)
-        stuck = self.held.columns[self._panel.halted[row].take(self.held.columns)]
         free = target if np.count_nonzero(priced) == len(priced) else Book(columns[priced], weights[priced])
+        if holdings_priced:
+            return free
+        stuck = self.held.columns[self._panel.halted[row].take(self.held.columns)]
         if not len(stuck):
             return free
         self._unsold = Book(stuck, (target.on(stuck) == 0).astype(float))

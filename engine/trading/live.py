@@ -22,7 +22,7 @@ class Forecasts:
         rows = table[table["model"] == model]
         self._market, self._settings = market, settings
         self.decisions, self._row = np.unique(market.clock.period_of(rows["decision"]), return_inverse=True)
-        self._columns, self._values = market.assets.get_indexer(rows["asset"]), rows["forecast"].to_numpy()
+        self._columns, self._values = market.columns_of(rows["asset"]), rows["forecast"].to_numpy()
 
     @cached_property
     def live(self) -> dict[int, Live]:

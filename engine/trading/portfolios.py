@@ -15,7 +15,7 @@ from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.settings import Settings
 from fedspeak.engine.trading.deciding import Decider
 from fedspeak.engine.trading.event_loop import Decide, booked_periods, step_through
-from fedspeak.engine.trading.ledger import Book, Ledger, by_month, net_returns
+from fedspeak.engine.trading.ledger import Book, Ledger, Trades, by_month, net_returns
 from fedspeak.engine.trading.live import Forecasts
 
 Name = tuple[str, str]  # a portfolio's model, empty for a benchmark, and its strategy
@@ -44,7 +44,7 @@ class Portfolio:
     booked: np.ndarray  # the periods
     figures: dict[str, np.ndarray]  # the ledger's, with a row for each of them and one column
     targets: dict[int, Book]  # by the first period held, those beyond the data too
-    openings: list[tuple[Book, list[Book]]]  # for each period, the weights held and those traded
+    openings: list[tuple[Book, Trades]]  # for each period, the weights held and those traded
 
     @cached_property
     def held(self) -> Cells:
@@ -55,7 +55,7 @@ class Portfolio:
     def traded(self) -> Cells:
         """The share of the fund bought or sold as each period opens."""
         periods = zip(self.booked, self.openings, strict=True)
-        return Cells.of((period, book) for period, (_, traded) in periods for book in traded)
+        return Cells.of((period, Book(*traded)) for period, (_, traded) in periods)
 
 
 def trade(

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,9 +67,12 @@ def explain(
     for refit, stored in rows.groupby(rows["period"].map(refit_of)):
         drawn = _generator(refit).choice(stored["period"])
         jobs.append(Job(refit, stored, focus["period"] if focus["period"] in served[refit] else drawn, focus))
-    refitter.prepare_for(served)
     # Latest first: they take longest.
-    done = dict(workers.map(_explain_refit, refitter, jobs[::-1], "Explaining"))
+    done = dict(
+        workers.map(
+            _explain_refit, refitter, jobs[::-1], "Explaining", lambda job: refitter.prepare_for(job[:1])
+        )
+    )
     parts = [done[refit] for refit in served]
     values = pd.concat(part.values for part in parts).fillna(0)
     share = f"{len(values):,} forecasts drawn from {len(rows):,}"
@@ -77,8 +81,10 @@ def explain(
     method = f"Kernel SHAP, against {BACKGROUND_ROWS} training rows, of {share}"
     if all(part.exact for part in parts):
         method = f"Exact tree SHAP of {share}"
-    bigrams, passages = _phrases(refitter, [part.text for part in parts if part.text])
+    phrases = cache(partial(_phrases, refitter, [part.text for part in parts if part.text]))
+    workers = replace(workers, meanwhile=phrases)
     variant, variant_inputs = _one_dimension(refitter, jobs[::-ONE_DIMENSION_EVERY], workers)
+    bigrams, passages = phrases()
     about = {"method": method, **focus[["decision", "month", "asset"]], "daily": run.settings.daily}
     return Explanation(
         values=values,

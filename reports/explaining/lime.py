@@ -18,7 +18,8 @@ from scipy import special
 
 from fedspeak.engine.forecasting.refit import Fitted
 from fedspeak.signals.sample import Sample
-from fedspeak.signals.text.counting import Corpus, Vocabulary
+from fedspeak.signals.text.corpus import Corpus
+from fedspeak.signals.text.counting import Vocabulary
 from fedspeak.signals.text.words import WORD, bigrams, kept_word, raw_tokens
 
 BIGRAMS, PERTURBATIONS, ASSETS = 100, 400, 8
@@ -42,7 +43,7 @@ def word_effects(
     document, known = sample.documents[group][0], fitted.training.sample.documents[group]
     places = pd.Index(document.words.to_pylist()).get_indexer(words)
     drawn, donors = np.unique(rng.integers(len(known), size=PERTURBATIONS), return_inverse=True)
-    shares = Corpus([known[at] for at in drawn]).shares(Vocabulary.of(words)).toarray()[donors]
+    shares = Vocabulary.of(words).shares(Corpus.of(known)[drawn]).toarray()[donors]
     own = document.counts[places]
     uses = np.where(rng.random(shares.shape) < CHANGED_SHARE, np.rint(shares * document.counts.sum()), own)
     counts = np.tile(document.counts, (PERTURBATIONS, 1))
@@ -55,7 +56,9 @@ def word_effects(
     copies = sample.take(assets[turn])
     events = copies.raw.events.repeat(PERTURBATIONS, axis=0)
     raw = replace(copies.raw, events=events, event_of_row=np.arange(PERTURBATIONS))
-    documents = {name: items * PERTURBATIONS for name, items in copies.documents.items()} | {group: texts}
+    documents = {name: tuple(items) * PERTURBATIONS for name, items in copies.documents.items()} | {
+        group: texts
+    }
     forecasts = fitted.predict(replace(copies, raw=raw, documents=documents))
     forecasts = forecasts - (np.bincount(turn, forecasts) / np.bincount(turn))[turn]
     spread = np.where(uses.std(axis=0) > 0, uses.std(axis=0), np.inf)
@@ -122,7 +125,7 @@ def strongest_passages(texts: Iterable[tuple[pd.Timestamp, str, pd.Series]]) -> 
 
 
 def _shaded(sentence: str, by_term: dict[str, float]) -> tuple[float, tuple[tuple[str, float], ...]]:
-    pieces = PIECES.split(sentence.strip())
+    pieces = PIECES.split(sentence.strip(), concurrent=False)
     kept = [(at, word) for at in range(1, len(pieces), 2) if (word := _kept_word(pieces[at]))]
     shades = [0.0] * len(pieces)
     for at, word in kept:

@@ -72,6 +72,17 @@ class Analysis:
         return self.run.positions[self.run.positions["model"] == self.model]
 
     @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """The run's own model's."""
+        return self.run.forecasts[self.run.forecasts["model"] == self.model]
+
+    @cached_property
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each of those, the decision's period and the asset's column."""
+        market, rows = self.run.market, self.forecasts
+        return market.clock.period_of(rows["decision"]), market.columns_of(rows["asset"])
+
+    @cached_property
     def scored(self) -> pd.DataFrame:
         """Forecasts whose outcome is known, with the `past_mean` and the `market_cap` at their decision."""
         market = self.run.market
@@ -79,6 +90,4 @@ class Analysis:
             self.run.decisions[["decision", "past_mean"]]
         )
         rows = market.panel.seen(market.clock.period_of(table["decision"]))
-        return table.assign(
-            market_cap=market.panel.market_caps[rows, market.assets.get_indexer(table["asset"])]
-        )
+        return table.assign(market_cap=market.panel.market_caps[rows, market.columns_of(table["asset"])])

@@ -27,7 +27,7 @@ def capacity(analysis: Analysis) -> pd.DataFrame:
             if rows.empty:
                 continue
             before = usual.index.get_indexer(month_of(rows["date"]) - 1)
-            volume = usual.to_numpy()[before, market.assets.get_indexer(rows["asset"])]
+            volume = usual.to_numpy()[before, market.columns_of(rows["asset"])]
             table.append(
                 [strategy, *_sizes(rows["traded"].abs().to_numpy(), np.where(before < 0, np.nan, volume))]
             )

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fedspeak.data.market import Market
+from fedspeak.common.threads import on_threads
 from fedspeak.reports.statistics.analysis import Analysis
-from fedspeak.reports.statistics.inference import CONFIDENCE
-from fedspeak.reports.statistics.quantiles import QUANTILES, fifth_of, peers_of, percentiles
+from fedspeak.reports.statistics.inference import t_critical
+from fedspeak.reports.statistics.quantiles import QUANTILES, fifth_of, peers_of
+from fedspeak.reports.statistics.ranks import Peers
 
 DAYS = np.arange(-10, 31)
 WINDOWS = {"before": (-10, -1), "reaction": (0, 0), "after": (1, 30)}
@@ -67,9 +68,8 @@ def around_events(analysis: Analysis) -> EventStudy | None:
     run, daily = analysis.run, analysis.run.market.daily
     if daily is None:
         return None
-    rows = run.forecasts[run.forecasts["model"] == analysis.model]
-    columns = run.market.assets.get_indexer(rows["asset"])
-    days = daily.first_knowing(_known_times(run.market, rows["decision"], columns)) - daily.first
+    rows, (decisions, columns) = analysis.forecasts, analysis.cells
+    days = daily.first_knowing(run.market.known_in_full(decisions, columns)) - daily.first
     entries = daily.clock.period_of(rows["decision"] + pd.Timedelta(days=1)) - 1 - daily.first
     events = Events(days, entries, columns, rows["forecast"].to_numpy(), peers_of(analysis, rows))
     events = events.only((days >= 0) & (entries < len(daily.returns)))
@@ -108,15 +108,6 @@ def event_study(abnormal: np.ndarray, events: Events, hold_days: int) -> EventSt
         _decay(abnormal, events, hold_days),
         float(np.mean(events.entry - events.day)),
     )
-
-
-def _known_times(market: Market, decisions: pd.Series, columns: np.ndarray) -> np.ndarray:
-    """Of the event behind each forecast."""
-    times = np.empty(len(columns), "datetime64[us]")
-    for period, rows in decisions.groupby(market.clock.period_of(decisions)).indices.items():
-        places = market.event_columns(period).searchsorted(columns[rows]) if market.by_asset else 0
-        times[rows] = market.events(period)[places]
-    return times
 
 
 def _by_fifth(
@@ -168,29 +159,30 @@ def _decay(abnormal: np.ndarray, events: Events, hold_days: int) -> pd.DataFrame
     """
     inside = events.entry + WAITS[-1] + hold_days < len(abnormal)
     inside[inside] = ~np.isnan(abnormal[events.entry[inside] + 1, events.column[inside]])
-    _, entry, column, score, peers = events.only(inside)
-    scores = percentiles(score, peers) - 0.5
+    _, entry, column, score, groups = events.only(inside)
+    peers = Peers(groups)
+    scores = peers.percentiles(score) - 0.5
     if not scores.any():
         return pd.DataFrame(columns=["value", "low", "high"])
     total, span = np.nancumsum(abnormal, axis=0), 3 * hold_days - 2
-    values, errors = [], []
-    for wait in WAITS:
-        moves = total[entry + wait + hold_days, column] - total[entry + wait, column]
-        outcomes = percentiles(moves, peers) - 0.5
-        products = scores * outcomes / (np.sqrt((scores**2).sum() * (outcomes**2).sum()) or np.nan)
+    moves, cells = total[hold_days:] - total[:-hold_days], entry * total.shape[1] + column
+
+    def after(wait: int) -> tuple[float, float]:
+        outcomes = peers.percentiles(moves[wait:].take(cells)) - 0.5
+        products = scores * outcomes
+        products /= np.sqrt((scores @ scores) * (outcomes @ outcomes)) or np.nan
         # Bartlett's weights over `span` days, for holds that overlap.
         sums = np.convolve(np.bincount(entry, products - products.mean()), np.ones(span))
-        values.append(products.sum())
-        errors.append(np.sqrt(sums @ sums / span))
+        return products.sum(), float(np.sqrt(sums @ sums / span))
+
+    values, errors = np.transpose(on_threads(after, WAITS, len(entry)))
     stretches = len(np.unique(entry // span))
     correction = np.sqrt(stretches / max(1, stretches - 1))
-    return _interval(np.array(values), np.array(errors) * correction, stretches)
+    return _interval(values, errors * correction, stretches)
 
 
 def _interval(values: np.ndarray, errors: np.ndarray, clusters: int) -> pd.DataFrame:
-    from scipy import special
-
-    critical = special.stdtrit(clusters - 1, (1 + CONFIDENCE) / 2) if clusters >= LEAST_DATES else np.nan
+    critical = t_critical(clusters - 1) if clusters >= LEAST_DATES else np.nan
     return pd.DataFrame(
         {"value": values, "low": values - critical * errors, "high": values + critical * errors}
     )

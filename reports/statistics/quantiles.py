@@ -7,7 +7,8 @@ import pandas as pd
 
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.statistics.inference import Estimate, hac_intercept
-from fedspeak.reports.statistics.skill import ROWS_TO_RANK, errors, overlap_of, percentiles
+from fedspeak.reports.statistics.ranks import Peers
+from fedspeak.reports.statistics.skill import ROWS_TO_RANK, errors, overlap_of
 
 QUANTILES = 5
 TAIL_SHARES = [0.2, 0.4, 0.6, 0.8, 1.0]
@@ -30,7 +31,7 @@ def fifth_of(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     least, greatest = (
         values == pd.Series(values).groupby(groups).transform(end).to_numpy() for end in ("min", "max")
     )
-    between = (percentiles(values, groups) * QUANTILES).astype(int) + 1
+    between = (Peers(groups).percentiles(values) * QUANTILES).astype(int) + 1
     return np.select([least & greatest, least, greatest], [0, 1, QUANTILES], between)
 
 

@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.threads import on_threads
 from fedspeak.data.clock import Days
 from fedspeak.engine.settings import TWIN_MODEL, Settings
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.statistics.inference import Estimate, hac_intercept
+from fedspeak.reports.statistics.ranks import Peers
 
 LARGE_VALUE = 500e6
 SKILFUL_T = 1.96
@@ -39,15 +41,6 @@ def errors(rows: pd.DataFrame) -> dict[str, float]:
 def overlap_of(settings: Settings) -> int:
     """How many later months' forecasts share returns with a month's."""
     return math.ceil((settings.hold_periods - 1) / (DAYS_A_MONTH if settings.daily else 1))
-
-
-def percentiles(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each value's place in its group, from 0 to 1, with a mean of 0.5. Ties share theirs."""
-    levels = np.unique(values, return_inverse=True)[1]
-    keys, which, ties = np.unique(groups * len(values) + levels, return_inverse=True, return_counts=True)
-    sizes, group = np.bincount(groups), keys // max(1, len(values))
-    below = np.cumsum(ties) - ties / 2 - (np.cumsum(sizes) - sizes)[group]
-    return (below / sizes[group])[which]
 
 
 def rank_correlations(rows: pd.DataFrame) -> pd.Series:
@@ -108,13 +101,14 @@ def around_the_decision(analysis: Analysis) -> pd.DataFrame:
     Period 0 is the month or day that ends at the decision's close, and 1 is the first that can be traded.
     """
     run, market = analysis.run, analysis.run.market
-    rows = run.forecasts[run.forecasts["model"] == analysis.model]
-    decisions, columns = market.clock.period_of(rows["decision"]), market.assets.get_indexer(rows["asset"])
-    timing = times_the_market(analysis)
-    outcomes = (rows.assign(realized=market.returns_over(decisions + lag, 1, columns)) for lag in AROUND)
-    estimates = [
-        _correlation(each.dropna(subset="realized"), timing, run.settings.daily) for each in outcomes
-    ]
+    decisions, columns = analysis.cells
+    rows, timing = analysis.forecasts[["decision", "month", "forecast"]], times_the_market(analysis)
+
+    def at_lag(lag: int) -> Estimate:
+        earned = rows.assign(realized=market.returns_over(decisions + lag, 1, columns))
+        return _correlation(earned.dropna(subset="realized"), timing, run.settings.daily)
+
+    estimates = on_threads(at_lag, AROUND, len(rows))
     table = pd.DataFrame(estimates, pd.Index(AROUND, name="period")).rename(
         columns={"value": "rank_correlation"}
     )
@@ -124,16 +118,15 @@ def around_the_decision(analysis: Analysis) -> pd.DataFrame:
 
 def _rank_sums(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """By month: the rank correlation's numerator and denominator."""
-    crowded = "decision" in rows and len(rows) >= ROWS_TO_RANK * rows["decision"].nunique()
-    peers = pd.factorize(rows["decision" if crowded else "month"])[0]
-    forecast, realized = (
-        percentiles(rows[name].to_numpy(), peers) - 0.5 for name in ("forecast", "realized")
+    month_of_row, months = pd.factorize(rows["month"], sort=True)
+    decision_of_row, decisions = pd.factorize(rows["decision" if "decision" in rows else "month"])
+    peers = Peers(decision_of_row if len(rows) >= ROWS_TO_RANK * len(decisions) else month_of_row)
+    forecast, realized = (peers.percentiles(rows[name].to_numpy()) - 0.5 for name in ("forecast", "realized"))
+    both, *squares = (
+        pd.Series(np.bincount(month_of_row, terms), months.rename("month"), float)
+        for terms in (forecast * realized, forecast**2, realized**2)
     )
-    terms = pd.DataFrame(
-        {"both": forecast * realized, "forecast": forecast**2, "realized": realized**2}, rows.index
-    )
-    sums = terms.groupby(rows["month"]).sum()
-    return sums["both"], np.sqrt(sums["forecast"] * sums["realized"])
+    return both, np.sqrt(squares[0] * squares[1])
 
 
 def _correlation(rows: pd.DataFrame, timing: bool, daily: bool, overlap: int = 0) -> Estimate:

@@ -1,7 +1,6 @@
 """Features of what was said. `parts` and `lexicon` come from the run's settings."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,10 @@ from fedspeak.common.errors import InputError
 from fedspeak.common.plugin_marks import feature_group
 from fedspeak.data.asof import AsOf
 from fedspeak.signals.groups import Encoder, Prepared
-from fedspeak.signals.text.axes import many_and_short, principal_axes, project
-from fedspeak.signals.text.counting import Corpus, cosines, count_words
+from fedspeak.signals.text.axes import Shares, many_and_short
+from fedspeak.signals.text.corpus import Corpus
+from fedspeak.signals.text.counting import Vocabulary, cosines, count_words
+from fedspeak.signals.text.projection import Projection
 from fedspeak.signals.text.word_lists import list_shares
 from fedspeak.signals.text.words import WordCounts
 
@@ -35,32 +36,22 @@ class text:
         return self.prepare_many([view])[0]
 
     def prepare_many(self, views: Sequence[AsOf]) -> list[Prepared]:
-        counted = iter(count_words(spoken for view in views for spoken in view.texts(self.parts)))
-        return [Prepared(documents=list(islice(counted, view.event_count))) for view in views]
+        counted = count_words(spoken for view in views for spoken in view.texts(self.parts))
+        return [Prepared(documents=own) for own in counted.split([view.event_count for view in views])]
 
     def fit(self, documents: Sequence[WordCounts], view: AsOf) -> Encoder:
-        corpus = Corpus(documents)
-        short = self.dimensions > 0 and many_and_short(len(documents), corpus.entry_count)
+        corpus = Corpus.of(documents)
+        short = self.dimensions > 0 and many_and_short(len(corpus), corpus.sizes.sum())
         usual = max(WORDS_IF_SHORT, WORDS_A_DIMENSION * self.dimensions) if short else WORDS
-        vocabulary = corpus.commonest(usual if self.words is None else self.words)
+        vocabulary = Vocabulary.commonest(corpus, usual if self.words is None else self.words)
         if not vocabulary:
             raise InputError(
                 f"text: the training documents hold no words by {view.date:%Y-%m-%d}. Check the texts."
             )
         if not self.dimensions:
             words = "WORD_" + vocabulary.words
-            return lambda new: pd.DataFrame(Corpus(new).shares(vocabulary).toarray(), columns=words)
-        training = corpus.shares(vocabulary)
-        del corpus
-        axes = principal_axes(training, self.dimensions, short)
-        names = pd.Index([f"SVD_{number}" for number in range(1, axes.shape[1] + 1)], dtype=object)
-
-        def encode(new: Sequence[WordCounts]) -> pd.DataFrame:
-            # SciPy's product gives a text the same bits whichever others are encoded with it.
-            values = project(training, axes) if new is documents else Corpus(new).shares(vocabulary) @ axes
-            return pd.DataFrame(values, columns=names, copy=False)
-
-        return encode
+            return lambda new: pd.DataFrame(vocabulary.shares(new).toarray(), columns=words)
+        return Projection(documents, vocabulary, Shares(vocabulary.shares(corpus), short), self.dimensions)
 
 
 @feature_group

@@ -84,3 +84,13 @@ class Forest(DesignModel):
         if isinstance(wanted, str) or wanted <= 0:
             raise ValueError("max_features must be a count, a share, 'sqrt', 'log2' or None")
         return int(np.clip(wanted * features if isinstance(wanted, float) else wanted, 1, features))
+
+
+def load_kernels() -> None:
+    """Now, and not at the first fit."""
+    design, forest = (
+        Design(np.eye(2), np.eye(1), np.zeros(2, int), ("a", "b", "c")),
+        Forest(1, random_state=0),
+    )
+    forest.fit_design(design, np.zeros(2))
+    forest.predict_design(design)

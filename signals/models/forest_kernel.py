@@ -19,6 +19,7 @@ from fedspeak.signals.models.forest_bins import BINS, merge_samples
 ONE_ROW = 1 << 32
 WEIGHT = ONE_ROW - 1
 MANY_ROWS = BINS // 2
+ROWS_ABREAST = 128
 SEGMENT = np.dtype(
     [("group", "u4"), ("start", "u4"), ("stop", "u4"), ("tally", "i8"), ("total", "f8")], align=True
 )
@@ -377,9 +378,24 @@ def grow_forest(data: tuple, rules: tuple, seeds: np.ndarray) -> tuple[np.ndarra
 @kernel
 def predict_forest(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
     """Add each tree's prediction to `out`, in the order of the trees."""
+    places, walking = np.empty(ROWS_ABREAST, np.int64), np.empty(ROWS_ABREAST, np.uint32)
     for root in roots[:-1]:
-        for row in range(len(x)):
-            at = root
-            while nodes[at].right:
-                at = at + 1 if x[row, nodes[at].feature] <= nodes[at].threshold else root + nodes[at].right
-            out[row] += nodes[at].value
+        for start in range(0, len(x), ROWS_ABREAST):
+            rows, totals = x[start : start + ROWS_ABREAST], out[start : start + ROWS_ABREAST]
+            count = len(rows)
+            for row in range(count):
+                places[row], walking[row] = root, row
+            # All go down a level together, so that no step waits for the one before or guesses its way.
+            while count:
+                still = 0
+                for row in walking[:count]:
+                    at = places[row]
+                    node = nodes[uint64(at)]
+                    goes_left = rows[row, uint32(node.feature)] <= node.threshold
+                    child: int = choose(goes_left, at + 1, root + node.right)  # type: ignore[call-arg]
+                    places[row] = choose(node.right > 0, child, at)
+                    walking[uint32(still)] = row
+                    still += node.right > 0
+                count = still
+            for row in range(len(rows)):
+                totals[row] += nodes[places[row]].value

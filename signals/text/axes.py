@@ -21,27 +21,34 @@ def many_and_short(texts: int, entries: int) -> bool:
     return any(texts >= many and entries <= short * texts for many, short in MANY_AND_SHORT.items())
 
 
-def principal_axes(shares: "sparse.csr_array", dimensions: int, short: bool = False) -> np.ndarray:
-    """Right singular vectors as columns, each signed so that its largest entry is positive."""
-    if shares.shape[0] <= MOST_TEXTS_FOR_EXACT:
-        # The triangular factor has the same singular values, and is far smaller.
-        _, sizes, mixes = np.linalg.svd(np.linalg.qr(shares.toarray().T, mode="r"), full_matrices=False)
-        return _signed(shares.T @ _leading(sizes, mixes, dimensions))
-    products = _products(shares)
-    if short and shares.shape[1] <= MOST_WORDS_FOR_GRAM:
-        return _signed(_from_gram(products.gram(), dimensions))
-    return _signed(products.transpose_times(_leading(*_randomised(products, dimensions), dimensions)))
+class Shares:
+    """A row a text and a column a word. `short` is for `many_and_short` texts."""
 
+    def __init__(self, matrix: "sparse.csr_array", short: bool = False) -> None:
+        self.matrix, self._few = matrix, matrix.shape[0] <= MOST_TEXTS_FOR_EXACT
+        has_gram = short and not self._few and matrix.shape[1] <= MOST_WORDS_FOR_GRAM
+        self.gram = self._products().gram() if has_gram else None
 
-def project(shares: "sparse.csr_array", axes: np.ndarray) -> np.ndarray:
-    return shares @ axes if shares.shape[0] <= MOST_TEXTS_FOR_EXACT else _products(shares).times(axes)
+    def principal_axes(self, dimensions: int) -> np.ndarray:
+        """Right singular vectors as columns, each signed so that its largest entry is positive."""
+        if self._few:
+            # The triangular factor has the same singular values, and is far smaller.
+            _, triangle = _reflections(self.matrix.toarray().T)
+            _, sizes, mixes = np.linalg.svd(triangle, full_matrices=False)
+            return _signed(self.matrix.T @ _leading(sizes, mixes, dimensions))
+        if self.gram is not None:
+            return _signed(_from_gram(self.gram, dimensions))
+        products = self._products()
+        return _signed(products.transpose_times(_leading(*_randomised(products, dimensions), dimensions)))
 
+    def times(self, axes: np.ndarray) -> np.ndarray:
+        return self.matrix @ axes if self._few else self._products().times(axes)
 
-def _products(shares: "sparse.csr_array") -> "Products":
-    """Imported late, since a few texts are not worth the wait for numba."""
-    from fedspeak.signals.text.sparse_products import Products
+    def _products(self) -> "Products":
+        """Imported late, since a few texts are not worth the wait for numba."""
+        from fedspeak.signals.text.sparse_products import Products
 
-    return Products(shares)
+        return Products(self.matrix)
 
 
 def _leading(sizes: np.ndarray, mixes: np.ndarray, dimensions: int) -> np.ndarray:
@@ -51,11 +58,29 @@ def _leading(sizes: np.ndarray, mixes: np.ndarray, dimensions: int) -> np.ndarra
 
 
 def _signed(axes: np.ndarray) -> np.ndarray:
+    """Contiguous, or SciPy would copy them for each product."""
     signs = np.sign(axes.max(axis=0) + axes.min(axis=0))
     for tied in np.flatnonzero(signs == 0):
         signs[tied] = np.sign(axes[np.abs(axes[:, tied]).argmax(), tied])
-    axes *= signs
-    return axes
+    return np.multiply(axes, signs, order="C")
+
+
+def _reflections(columns: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """LAPACK's reflectors and their scales, and the triangular factor. NumPy's `qr` would hold the GIL."""
+    from scipy import linalg
+
+    return linalg.qr(columns, mode="raw", check_finite=False)
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """The Q of a QR factoring, from its reflectors all at once. LAPACK applies so few one by one."""
+    (reflectors, scales), _ = _reflections(columns)
+    reflectors = reflectors.T[: (width := len(scales))]
+    reflectors[:, :width] = np.triu(reflectors[:, :width], 1) + np.eye(width)
+    coupling = np.eye(width) + np.triu(reflectors @ reflectors.T, 1) * scales[:, None]
+    basis = reflectors.T @ np.linalg.solve(coupling, -scales[:, None] * reflectors[:, :width])
+    basis[:width] += np.eye(width)
+    return basis
 
 
 def _randomised(shares: "Products", dimensions: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,9 +91,9 @@ def _randomised(shares: "Products", dimensions: int) -> tuple[np.ndarray, np.nda
     texts, words = shares.matrix.shape
     draws = np.random.RandomState(0).normal(size=(min(texts, words), dimensions + SPARE_DIMENSIONS))
     if texts <= words:
-        basis = np.linalg.qr(shares.gram_times(shares.transpose_times(draws), POWER_STEPS))[0]
+        basis = _orthonormal(shares.gram_times(shares.transpose_times(draws), POWER_STEPS))
         return np.linalg.svd(shares.times(basis).T, full_matrices=False)[1:]
-    basis = np.linalg.qr(shares.times(shares.gram_times(draws, POWER_STEPS)))[0]
+    basis = _orthonormal(shares.times(shares.gram_times(draws, POWER_STEPS)))
     turn, sizes, _ = np.linalg.svd(shares.transpose_times(basis).T, full_matrices=False)
     return sizes, (basis @ turn).T
 
@@ -76,7 +101,7 @@ def _randomised(shares: "Products", dimensions: int) -> tuple[np.ndarray, np.nda
 def _from_gram(gram: np.ndarray, dimensions: int) -> np.ndarray:
     """Power steps from the heaviest words, near which the axes of short texts lie, then Nyström's method."""
     heaviest = np.argsort(-gram.diagonal(), kind="stable")[: dimensions + 2 * SPARE_DIMENSIONS]
-    basis = np.linalg.qr(gram @ gram[:, heaviest])[0]
+    basis = _orthonormal(gram @ gram[heaviest].T)
     stepped = gram @ basis
     sizes, turn = np.linalg.eigh(basis.T @ stepped)
     sound = sizes > SMALLEST_EIGENVALUE * sizes[-1]

@@ -1,33 +1,29 @@
 """From texts to word counts, and from those to a sparse matrix of word shares."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from operator import attrgetter
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from fedspeak.signals.text.corpus import WHOLE_ENTRY, Corpus
 from fedspeak.signals.text.numbering import alphabetical, numbers_of, spelled, words_met
-from fedspeak.signals.text.tokens import Tokens, in_batches, paired, starts_of
-from fedspeak.signals.text.words import ENTRY, WordCounts, packed
+from fedspeak.signals.text.tokens import Tokens, in_batches, paired
+from fedspeak.signals.text.words import WordCounts, packed
 
 if TYPE_CHECKING:
     from scipy import sparse
 
-BLOCK_ENTRIES = 2**17
 
-
-def count_words(texts: Iterable[str]) -> list[WordCounts]:
+def count_words(texts: Iterable[str]) -> Corpus:
     """The counts of each text's `words_of`."""
-    documents: list[WordCounts] = []
+    counted = []
     for tokens in in_batches(texts):
         kept = tokens.kept()
         codes, keys = pd.factorize(paired(kept.owners(), kept.words))
-        entries = packed(keys.astype(np.int32), np.bincount(codes))
-        starts = (keys >> 32).searchsorted(np.arange(len(kept.starts))) * ENTRY.itemsize
-        documents += [WordCounts(entries[start:stop]) for start, stop in pairwise(starts.tolist())]
-    return documents
+        entries = np.frombuffer(packed(keys.astype(np.int32), np.bincount(codes)), WHOLE_ENTRY)
+        counted.append(Corpus([entries], np.diff((keys >> 32).searchsorted(np.arange(len(kept.starts))))))
+    return Corpus.joined(counted)
 
 
 def cosines(texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
@@ -47,9 +43,9 @@ def share_matrix(
 
     With `most_words`, only the commonest have a column, and shares are still of the whole document.
     """
-    corpus = Corpus(documents)
-    vocabulary = corpus.commonest(most_words)
-    return corpus.shares(vocabulary), vocabulary.words
+    corpus = Corpus.of(documents)
+    vocabulary = Vocabulary.commonest(corpus, most_words)
+    return vocabulary.shares(corpus), vocabulary.words
 
 
 class Vocabulary:
@@ -65,6 +61,18 @@ class Vocabulary:
     def of(cls, words: Sequence[str]) -> "Vocabulary":
         return cls(numbers_of(words))
 
+    @classmethod
+    def commonest(cls, corpus: Corpus, most_words: int | None = None) -> "Vocabulary":
+        """That many words, or all, with ties settled alphabetically, in alphabetical order."""
+        totals = np.zeros(words_met())
+        for entries, _ in corpus.blocks():
+            totals += np.bincount(entries["word"], entries["count"], len(totals))
+        said = np.flatnonzero(totals)
+        if most_words is not None and 0 < most_words < len(said):
+            said = said[totals[said] >= np.sort(totals[said])[-most_words]]
+        said = alphabetical(said)
+        return cls(said[np.sort(np.argsort(-totals[said], kind="stable")[:most_words])])
+
     def __len__(self) -> int:
         return len(self._numbers)
 
@@ -79,55 +87,23 @@ class Vocabulary:
     def __reduce__(self) -> tuple[Any, ...]:
         return Vocabulary.of, (spelled(self._numbers),)
 
-
-class Corpus:
-    """Documents end to end."""
-
-    def __init__(self, documents: Sequence[WordCounts]) -> None:
-        pieces = list(map(attrgetter("entries"), documents))
-        self._entries = np.frombuffer(b"".join(pieces), ENTRY)
-        self._starts = starts_of(pieces) // ENTRY.itemsize
-
-    @property
-    def entry_count(self) -> int:
-        return len(self._entries)
-
-    def commonest(self, most_words: int | None = None) -> Vocabulary:
-        """That many words, or all, with ties settled alphabetically, in alphabetical order."""
-        totals = np.zeros(words_met())
-        for entries, _ in self._blocks():
-            totals += np.bincount(entries["word"], entries["count"], len(totals))
-        said = np.flatnonzero(totals)
-        if most_words is not None and 0 < most_words < len(said):
-            said = said[totals[said] >= np.sort(totals[said])[-most_words]]
-        said = alphabetical(said)
-        return Vocabulary(said[np.sort(np.argsort(-totals[said], kind="stable")[:most_words])])
-
-    def shares(self, vocabulary: Vocabulary) -> "sparse.csr_array":
+    def shares(self, documents: Sequence[WordCounts]) -> "sparse.csr_array":
         """A row a document, whose entries keep the order in which its words were first spoken."""
         from scipy import sparse  # late, since a run on cached forecasts counts no words
 
-        values, columns = np.empty(len(self._entries)), np.empty(len(self._entries), np.int32)
+        corpus = Corpus.of(documents)
+        values, columns = np.empty(most := corpus.sizes.sum()), np.empty(most, np.int32)
         stops, filled = [np.zeros(1, int)], 0
-        for entries, starts in self._blocks():
+        for entries, starts in corpus.blocks():
             shares = entries["count"].astype(float)
             shares /= np.maximum(_sums(shares, starts), 1).repeat(np.diff(starts))
-            found = vocabulary.columns(entries["word"])
+            found = self.columns(entries["word"])
             known = np.flatnonzero(found >= 0)
             stops.append(filled + known.searchsorted(starts[1:]))
             place = slice(filled, filled := stops[-1][-1])
             values[place], columns[place] = shares[known], found[known]
         starts = np.concatenate(stops).astype(np.int32 if filled < 2**31 else np.int64)
-        return sparse.csr_array(
-            (values[:filled], columns[:filled], starts), (len(starts) - 1, len(vocabulary))
-        )
-
-    def _blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Entries and starts of whole documents, so few that no step needs memory for all of them."""
-        cuts = self._starts.searchsorted(range(BLOCK_ENTRIES, len(self._entries), BLOCK_ENTRIES))
-        for first, last in pairwise(sorted({0, *cuts.tolist(), len(self._starts) - 1})):
-            starts = self._starts[first : last + 1]
-            yield self._entries[starts[0] : starts[-1]], starts - starts[0]
+        return sparse.csr_array((values[:filled], columns[:filled], starts), (len(corpus), len(self)))
 
 
 def _sums(values: np.ndarray, starts: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 NO_WORD = 0  # the number of the empty string
 
 _words, _numbers, _adding = [""], {"": NO_WORD}, threading.Lock()
+_places = np.zeros(0, np.int32)  # by number: from 1 in alphabetical order, or 0 if never asked for
 
 
 def number_of(word: str) -> int:
@@ -37,5 +38,14 @@ def words_met() -> int:
 
 
 def alphabetical(numbers: np.ndarray) -> np.ndarray:
-    """In the order of their words."""
-    return numbers[pc.sort_indices(pa.array(spelled(numbers), pa.large_string())).to_numpy()]
+    """In the order of their words. Refits ask for much the same ones, so their places are remembered."""
+    global _places
+    known = _places
+    places = np.pad(known, (0, words_met() - len(known)))
+    if not places[numbers].all():
+        places[numbers] = 1
+        asked = np.flatnonzero(places)
+        order = pc.sort_indices(pa.array(spelled(asked), pa.large_string())).to_numpy()
+        places[asked[order]] = np.arange(1, len(asked) + 1)
+        _places = places
+    return numbers[places[numbers].argsort()]

@@ -4,7 +4,6 @@ The dense matrix goes through in panels of a few columns. A panel stays in the p
 of its product in registers.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ CACHED_VALUES = 2**17
 class Products:
     def __init__(self, matrix: sparse.csr_array) -> None:
         self.matrix = matrix.astype(float, copy=False)
+        self._transposed: sparse.csr_array | None = None
 
     def times(self, dense: np.ndarray) -> np.ndarray:
         return _through([self.matrix], dense)
@@ -40,9 +40,12 @@ class Products:
         _add_pairs(*_arrays(self.matrix), half)
         return half + half.T
 
-    @cached_property
+    @property
     def _transpose(self) -> sparse.csr_array:
-        return self.matrix.tocsc().T
+        # Python 3.11's `cached_property` has one lock for all instances, so refits would take turns.
+        if self._transposed is None:
+            self._transposed = self.matrix.tocsc().T
+        return self._transposed
 
 
 def _through(matrices: list[sparse.csr_array], dense: np.ndarray) -> np.ndarray:

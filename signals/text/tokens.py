@@ -7,7 +7,6 @@ only the ones never met before reach the regular expression.
 import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from fedspeak.signals.text.words import kept_word, raw_tokens
 
 DIRECTION_WORDS = frozenset(["up", "down", "above", "below", "more", "few", "no", "not"])
 CAPITAL_INSIDE_A_SENTENCE = re.compile(r" (?<=[a-z,] )([A-Z][a-z]+)\b")
-REMEMBERED_CHUNKS = 2**17
+REMEMBERED_CHUNKS = 2**18
 BATCH_CHARACTERS = 2**21
 FORMS = np.dtype([(form, np.int32) for form in ("written", "lower", "kept", "directed")])
 
@@ -97,17 +96,21 @@ def starts_of(pieces: Sequence[bytes] | Sequence[np.ndarray]) -> np.ndarray:
     return starts
 
 
-@lru_cache(REMEMBERED_CHUNKS)
-def _forms(chunk: str) -> bytes:
-    """FORMS for each token: there is none in "2019", and there are two in "year-end"."""
-    if chunk.isascii() and chunk.isalpha():
-        return _token_forms(chunk)
-    return b"".join(map(_token_forms, raw_tokens(chunk)))
+class _Forms(dict[str, bytes]):
+    """By chunk, FORMS for each token: there is none in "2019", and there are two in "year-end".
+
+    It starts afresh when full. Keeping the order of use, as `lru_cache` does, takes most of a look-up's time.
+    """
+
+    def __missing__(self, chunk: str) -> bytes:
+        if len(self) >= REMEMBERED_CHUNKS:
+            self.clear()
+        tokens = [chunk] if chunk.isascii() and chunk.isalpha() else raw_tokens(chunk)
+        if tokens != [chunk]:
+            return self.setdefault(chunk, b"".join(map(self.__getitem__, tokens)))
+        lower, kept = chunk.lower(), kept_word(chunk)
+        forms = chunk, lower, kept, lower if lower in DIRECTION_WORDS else kept
+        return self.setdefault(chunk, struct.pack("4i", *map(number_of, forms)))
 
 
-@lru_cache(REMEMBERED_CHUNKS)
-def _token_forms(token: str) -> bytes:
-    lower, kept = token.lower(), kept_word(token)
-    return struct.pack(
-        "4i", *map(number_of, (token, lower, kept, lower if lower in DIRECTION_WORDS else kept))
-    )
+_forms = _Forms().__getitem__

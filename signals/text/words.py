@@ -26,7 +26,7 @@ def _word_pattern() -> Any:
 
 
 def raw_tokens(text: str) -> list[str]:
-    return _word_pattern().findall(text)
+    return _word_pattern().findall(text, concurrent=False)  # or each short call gives up the GIL
 
 
 def kept_word(token: str) -> str:
@@ -47,7 +47,7 @@ def bigrams(words: Iterable[str]) -> list[str]:
 
 
 class WordCounts:
-    """An ENTRY for each word, in the order first spoken. As bytes, 100,000 texts join in milliseconds."""
+    """An ENTRY for each word, in the order first spoken."""
 
     __slots__ = ("entries",)
 

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from fedspeak.data.timeline import Timeline
 from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.forecasting.schedule import Schedule
 from fedspeak.engine.trading import ledger
+from fedspeak.engine.vectorbt_export import ledger_gap, replayer
+from fedspeak.signals.models.ols import OLS
 
 QUICK = {"strategies": "top:5", "decisions": 2}
 
@@ -95,8 +98,27 @@ def test_unseeded_randomness_is_not_called_a_leak(small_folder):
 
 
 def test_a_wrong_ledger_is_caught(small_folder, monkeypatch):
-    charge = ledger.Ledger._charge
-    monkeypatch.setattr(
-        ledger.Ledger, "_charge", lambda self, row, columns, changes: charge(self, row, columns, changes / 2)
-    )
+    changes = ledger.Ledger._changes
+
+    def halved(*books):
+        columns, values = changes(*books)
+        return columns, values / 2
+
+    monkeypatch.setattr(ledger.Ledger, "_changes", halved)
     assert "DISAGREES with vectorbt" in repr(fedspeak.audit(small_folder, model="ols", **QUICK))
+
+
+def test_cached_forecasts_are_checked_and_not_trusted(small_folder, monkeypatch):
+    fedspeak.run(small_folder, model="ols")
+    monkeypatch.setattr(OLS, "predict_design", lambda self, design: design.times(self.slopes_))
+    checks = fedspeak.audit(small_folder, model="ols", **QUICK).checks
+    assert checks.loc[checks["future"] == "unchanged", "differs_at"].tolist() == ["forecasts"] * 2
+
+
+def test_vectorbt_gives_the_same_gap_from_a_process_of_its_own(small_run, monkeypatch):
+    name = next(iter(small_run.portfolios))
+    here = ledger_gap(small_run, *name)
+    monkeypatch.delitem(sys.modules, "vectorbt")
+    with replayer(apart=True) as replay:
+        assert ledger_gap(small_run, *name, replay) == here
+    assert "vectorbt" not in sys.modules

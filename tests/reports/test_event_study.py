@@ -4,7 +4,8 @@ import pytest
 from scipy import stats
 
 from fedspeak.reports.statistics.event_study import SPREAD, Events, event_study
-from fedspeak.reports.statistics.quantiles import fifth_of, percentiles
+from fedspeak.reports.statistics.quantiles import fifth_of
+from fedspeak.reports.statistics.ranks import Peers
 
 
 def market(rng, days=700, assets=40, count=1500):
@@ -22,7 +23,7 @@ def test_percentiles_equal_pandas_and_equal_values_have_no_fifth():
     values[groups == 2] = 1
     grouped = pd.Series(values).groupby(groups)
     np.testing.assert_allclose(
-        percentiles(values, groups), (grouped.rank() - 0.5) / grouped.transform("size")
+        Peers(groups).percentiles(values), (grouped.rank() - 0.5) / grouped.transform("size")
     )
     assert ((fifth_of(values, groups) == 0) == (groups == 2)).all()
     assert fifth_of(np.arange(10.0), np.zeros(10, int)).tolist() == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]

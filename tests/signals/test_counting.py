@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fedspeak.signals.text import counting, tokens
+from fedspeak.signals.text import corpus, tokens
 from fedspeak.signals.text.counting import cosines, count_words, share_matrix
 from fedspeak.signals.text.word_lists import list_shares
 from fedspeak.signals.text.words import WordCounts, bigrams, kept_word, raw_tokens, words_of
@@ -25,7 +25,7 @@ PIECES = [
 @pytest.fixture(params=range(4))
 def texts(request, monkeypatch):
     monkeypatch.setattr(tokens, "BATCH_CHARACTERS", [2**22, 200][request.param % 2])
-    monkeypatch.setattr(counting, "BLOCK_ENTRIES", [2**17, 7][request.param % 2])
+    monkeypatch.setattr(corpus, "BLOCK_ENTRIES", [2**17, 7][request.param % 2])
     rng = np.random.default_rng(request.param)
     return ["", *(" ".join(rng.choice(PIECES, rng.integers(30))) for _ in range(40)), " "]
 
@@ -34,6 +34,20 @@ def phrased(text):
     names = re.findall(r"(?<=[a-z,] )[A-Z][a-z]+\b", text)
     said = (token for token in raw_tokens(text) if token not in names)
     return [word for token in said if (word := token if token in ("up", "not") else kept_word(token))]
+
+
+def test_a_corpus_is_chosen_from_split_and_joined_as_a_list_is(texts):
+    def said(documents):
+        return [one.entries for one in documents]
+
+    counted, rng = count_words(texts), np.random.default_rng(0)
+    listed = np.array([count_words([text])[0].entries for text in texts], object)
+    for chosen in (rng.integers(len(texts), size=60), rng.random(len(texts)) < 0.5, slice(3, 9), []):
+        assert said(counted[chosen]) == listed[chosen].tolist()
+    stretches = counted.split([5, 0, len(texts) - 5])
+    assert said(stretches[0]) == listed[:5].tolist()
+    assert said(corpus.Corpus.joined(stretches[::-1])) == [*listed[5:], *listed[:5]]
+    assert said(pickle.loads(pickle.dumps(counted))) == listed.tolist()
 
 
 def test_counts_are_those_of_each_text_in_the_order_first_spoken(texts):

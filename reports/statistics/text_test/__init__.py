@@ -17,13 +17,19 @@ from fedspeak.reports.statistics.text_test.result import TextFigures
 def of_run(run: Run) -> TextFigures | None:
     """None if the run reads no text, or if it was stored without the test and needs a plugin."""
     if run.text_test is None:
-        refitter = run.refitter or Refitter(run.market, run.settings, Plugins([]), Cache.of_user())
-        try:
-            reads_text = refitter.reads_text and bool(refitter.market.parts)
-        except InputError:
-            return None
-        run.text_test = _cached(refitter) if reads_text else {}
+        run.text_test = to_store(
+            run.refitter or Refitter(run.market, run.settings, Plugins([]), Cache.of_user())
+        )
     return TextFigures.from_json(run.text_test) if run.text_test else None
+
+
+def to_store(refitter: Refitter) -> dict[str, Any] | None:
+    """A run's `text_test`, which needs none of its forecasts."""
+    try:
+        reads_text = refitter.reads_text and bool(refitter.market.parts)
+    except InputError:
+        return None
+    return _cached(refitter) if reads_text else {}
 
 
 def of_options(refitter: Refitter) -> TextFigures:

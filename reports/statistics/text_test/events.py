@@ -14,6 +14,7 @@ from fedspeak.data.timeline import EVERY_ASSET
 from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.reports.statistics.text_test.flips import Texts
 from fedspeak.signals.sample import Sample
+from fedspeak.signals.text.corpus import Corpus
 from fedspeak.signals.text.counting import count_words, share_matrix
 from fedspeak.signals.text.words import WordCounts
 
@@ -28,7 +29,7 @@ class Events:
     columns: np.ndarray  # the asset, or EVERY_ASSET
     first: np.ndarray
     stop: np.ndarray
-    documents: np.ndarray  # of WordCounts
+    documents: Corpus
     features: np.ndarray  # those made from text
     controls: np.ndarray  # the others
 
@@ -36,13 +37,14 @@ class Events:
         return len(self.decisions)
 
     def take(self, rows: np.ndarray) -> "Events":
+        """`rows` are places or flags."""
         return Events(*(values[rows] for values in vars(self).values()))
 
     def with_words(self) -> "Events":
-        return self.take(np.array([bool(document.entries) for document in self.documents], bool))
+        return self if self.documents.sizes.all() else self.take(self.documents.sizes > 0)
 
     def texts(self) -> Texts:
-        return Texts(*share_matrix(self.documents.tolist(), MOST_WORDS), self.features)
+        return Texts(*share_matrix(self.documents, MOST_WORDS), self.features)
 
 
 def held(refitter: Refitter) -> Events:
@@ -59,7 +61,7 @@ def held(refitter: Refitter) -> Events:
         sample.columns[rows] if market.by_asset else np.full(len(rows), EVERY_ASSET),
         decisions + settings.horizon,
         decisions + settings.horizon + settings.hold_periods,
-        _objects(_documents(refitter, sample)),
+        Corpus.of(_documents(refitter, sample)),
         values[:, is_text],
         values[:, ~is_text],
     ).with_words()
@@ -74,14 +76,16 @@ def reacting(events: Events, market: Market, daily: Panel) -> Events:
     days = rows.groupby(["event", "last"], sort=True)["first"].min().reset_index()
     split = days["event"].duplicated(keep=False).to_numpy()
     own = events.take(days["event"].to_numpy())
-    own.documents[split] = _objects(
-        count_words(_joined(rows[rows["event"].isin(days["event"][split])], market))
-    )
+    documents = own.documents
+    if split.any():
+        by_day = count_words(_joined(rows[rows["event"].isin(days["event"][split])], market))
+        places = np.where(split, len(own) + split.cumsum() - 1, np.arange(len(own)))
+        documents = Corpus.joined([documents, by_day])[places]
     own.features[split] = np.nan
     first, stop = days["first"].to_numpy(), days["last"].to_numpy() + 1
     # The other features are of the decision, by which some already hold the reaction.
     return Events(
-        own.decisions, own.columns, first, stop, own.documents, own.features, own.controls[:, :0]
+        own.decisions, own.columns, first, stop, documents, own.features, own.controls[:, :0]
     ).with_words()
 
 
@@ -121,7 +125,3 @@ def _documents(refitter: Refitter, sample: Sample) -> Sequence[WordCounts]:
             return sample.documents[group.bound.label]
     views = (AsOf(refitter.market, period, columns) for period, columns in refitter.schedule.columns.items())
     return count_words([text for view in views for text in view.texts()])
-
-
-def _objects(items: Sequence[WordCounts]) -> np.ndarray:
-    return np.fromiter(items, object, len(items))

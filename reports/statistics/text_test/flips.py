@@ -29,6 +29,7 @@ CLIP = 3  # robust standard deviations
 STRONGEST_WORDS = 10
 COMMON_WORDS, PLANTED_WORDS = 300, (1, 10, 100)
 FLIPS_A_TRIAL = 4
+ROWS_AT_ONCE = 64  # which stay in the processor's cache
 SIZES, HALVINGS = (1e-4, 1.0), 9
 
 
@@ -44,7 +45,9 @@ class Texts:
         """The roots of their shares, which steady the variance of a count. The commonest comes first."""
         totals = self.shares.sum(axis=0)
         chosen = np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals))]
-        return self.shares[:, chosen].sqrt().astype(np.float32), self.words[chosen]
+        roots = self.shares[:, chosen]
+        roots.data = np.sqrt(roots.data, out=roots.data).astype(np.float32)
+        return roots, self.words[chosen]
 
 
 class Scores(Protocol):
@@ -80,7 +83,7 @@ def answer(scores: Scores, measure_power: bool = False) -> Answer:
         t = scores.t(outcome)
         by_outcome.append(_statistics(t, scores.weights))
         observed.append(t[0, :vocabulary].copy())
-        largest.append(np.abs(t[:, :vocabulary]).max(axis=1))
+        largest.append(np.maximum(t[:, :vocabulary].max(axis=1), -t[:, :vocabulary].min(axis=1)))
     families = {scores.outcomes[0]: [0]}
     if len(by_outcome) > 1:
         families["ranking"] = list(range(1, len(by_outcome)))
@@ -165,6 +168,9 @@ def trial_draws(draws: int, trials: int, rng: np.random.Generator) -> np.ndarray
 
 def _statistics(t: np.ndarray, weights: dict[str, np.ndarray]) -> np.ndarray:
     """A row for each of `t`'s, and a column a test."""
+    if len(t) > ROWS_AT_ONCE:
+        starts = range(0, len(t), ROWS_AT_ONCE)
+        return np.vstack([_statistics(t[start : start + ROWS_AT_ONCE], weights) for start in starts])
     squares = t * t
     sharpened = np.minimum(SHARPNESS * squares[:, : len(weights[SPARSE])], LARGEST_EXPONENT)
     np.exp(sharpened, out=sharpened)
