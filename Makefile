@@ -57,14 +57,18 @@ ifdef REAL
 	$(MEASURE)/inner_loop.py $(REAL)/us-banks $(REAL)/us-banks-daily
 	$(MEASURE)/calls_run.py $(REAL)/earnings
 	$(MEASURE)/news_run.py $(REAL)/earnings/prices.parquet $(REAL)/news/headlines.parquet
+	$(MEASURE)/release_speed.py $(REAL)/us-banks
 endif
 	$(MEASURE)/ledger_speed.py $(if $(REAL),$(REAL)/earnings)
 	for name in signal_speed forest_speed sweep_speed import_speed shap_speed; do $(MEASURE)/$$name.py || exit; done
 	$(MEASURE)/commands.py months days months-10x days-10x
 	$(MEASURE)/commands.py --only run --no-api events events-10x
+	$(MEASURE)/commands.py --only demo,list months
 ifdef REAL
 	$(MEASURE)/models_speed.py $(REAL)/us-banks
-	for name in mnir_speed topic_speed encoder_speed; do $(MEASURE)/$$name.py $(REAL)/earnings || exit; done
+	$(MEASURE)/text_axes.py $(REAL)/news/headlines.parquet
+	$(MEASURE)/topic_speed.py $(REAL)/earnings --topics 10 25 50
+	for name in mnir_speed encoder_speed; do $(MEASURE)/$$name.py $(REAL)/earnings || exit; done
 endif
 
 calibrate: .venv/installed-dev setup

@@ -11,7 +11,10 @@ from pathlib import Path
 
 from measuring import FEDSPEAK, process
 
+from fedspeak.data.simulation.speech import GLOOMY_PHRASES, UPBEAT_PHRASES
+
 GRID = "threshold:-0.02..0.02995/0.00005"
+SIZELESS = ["demo", "list"]  # timed only if named
 DAILY = {"hold": "5d"}
 # By name: the simulation, and the run's options.
 SIMULATIONS = {
@@ -24,10 +27,10 @@ SIMULATIONS = {
 }
 
 
-def commands(data, out, options):
+def commands(data, out, options, lexicon):
     """By name: the command's arguments, and the same as Python."""
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]
-    run, other, new, tables, both = (f"{out}/{name}" for name in ("run", "other", "new", "tables", "both"))
+    run, other, new, demo, both = (f"{out}/{name}" for name in ("run", "other", "new", "demo", "both"))
     largest = str(next(path for name in ("prices", "returns") for path in Path(data).glob(f"{name}.*")))
     listed = {
         "run": (["run", data, "--out", run, *flags], f"run({data!r}, {run!r}, **{options})"),
@@ -49,21 +52,34 @@ def commands(data, out, options):
         "import": (["import", largest, "--out", new], f"import_files({largest!r}, {new!r})"),
     }
     if Path(data, "transcripts").is_dir():
-        listed["replicate fomc"] = (
-            [
-                "replicate",
-                "fomc",
-                data,
-                "--out",
-                tables,
-                "--models",
-                "ols,rf",
-                "--splits",
-                "holdout,shuffled",
-            ],
-            f"replicate_fomc({data!r}, {tables!r}, models='ols,rf', splits='holdout,shuffled')",
+        studies = {
+            "fomc": (
+                "--models ols,rf --splits holdout,shuffled",
+                "models='ols,rf', splits='holdout,shuffled'",
+            )
+        }
+    else:
+        studies = {
+            "dictionaries": (f"--lexicon {lexicon}", f"lexicon={lexicon!r}"),
+            "topics": ("--n-topics 10 --section qa", "n_topics=[10], sections=['qa']"),
+            "drift": ("--network none", "networks=[]"),
+        }
+    for name, (words, keywords) in studies.items():
+        listed[f"replicate {name}"] = (
+            ["replicate", name, data, "--out", f"{out}/{name}", *words.split()],
+            f"replicate_{name}({data!r}, {f'{out}/{name}'!r}, {keywords})",
         )
-    return listed
+    return listed | {
+        "demo": (["demo", "--out", demo], f"demo({demo!r})"),
+        "list": (["list"], "list_plugins()"),
+    }
+
+
+def write_lexicon(folder):
+    folder.mkdir()
+    for name, terms in (("positive", UPBEAT_PHRASES), ("negative", GLOOMY_PHRASES)):
+        (folder / f"{name}.txt").write_text("\n".join(terms))
+    return str(folder)
 
 
 def measure(study, only, faces):
@@ -72,15 +88,16 @@ def measure(study, only, faces):
         if study in SIMULATIONS:
             data, (simulation, options) = f"{scratch}/data", SIMULATIONS[study]
             process(sys.executable, "-c", f"import fedspeak; FOLDER = {data!r}; fedspeak.{simulation}")
+        lexicon = write_lexicon(Path(scratch, "lexicon"))
         for face in faces:
-            for name, (arguments, call) in commands(data, f"{scratch}/{face}", options).items():
-                if only and name not in only:
+            for name, (arguments, call) in commands(data, f"{scratch}/{face}", options, lexicon).items():
+                if name not in only if only else name in SIZELESS:
                     continue
                 in_python = [sys.executable, "-c", f"import fedspeak; fedspeak.{call}"]
                 command = [FEDSPEAK, *arguments] if face == "shell" else in_python
                 seconds, memory = process(*command, FEDSPEAK_CACHE=f"{scratch}/{face}-cache")
                 print(
-                    f"{Path(study).name:12} {face:7} {name:15} {seconds:7.1f} s {memory:5.2f} GB", flush=True
+                    f"{Path(study).name:12} {face:7} {name:22} {seconds:7.1f} s {memory:5.2f} GB", flush=True
                 )
 
 

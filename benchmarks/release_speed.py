@@ -1,6 +1,7 @@
 """`explain`, `audit` and `replicate fomc` against an earlier commit, on the same libraries.
 
 Usage: release_speed.py DATA [--commit f8a4507] [--only audit,explain]
+`--only every` times `replicate fomc` with every default, which takes a quarter of an hour.
 Each side has run once before, so its kernels are compiled and its transcripts read.
 """
 
@@ -36,8 +37,10 @@ def commands(data, out):
     return {
         "explain": ["explain", out / "run"],
         "audit": ["audit", data],
+        "audit with no cache": ["audit", data, "--no-cache"],
         "replicate fomc, OLS and forest": [*replicate, "--models", "ols,rf"],
         "replicate fomc, the holdout": [*replicate, "--splits", "holdout"],
+        "every default of replicate fomc": replicate,
     }
 
 
@@ -55,7 +58,7 @@ def timer(data, out, **environment):
 parser = argparse.ArgumentParser()
 parser.add_argument("data")
 parser.add_argument("--commit", default="f8a4507")
-parser.add_argument("--only", type=lambda names: tuple(names.split(",")), default="")
+parser.add_argument("--only", type=lambda names: tuple(names.split(",")), default="explain,audit,replicate")
 given = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
     scratch = Path(folder)

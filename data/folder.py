@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from pydantic import ValidationError
 
 from fedspeak.common.cache import Cache
 from fedspeak.common.errors import InputError
+from fedspeak.common.memory import release_freed
 from fedspeak.data.calls.tables import read_call_input
 from fedspeak.data.clock import EASTERN
 from fedspeak.data.events import CALENDAR
@@ -71,7 +71,7 @@ def load_study(
         provenance = read_provenance(Path(data) / PROVENANCE_FILE)
         provenance = provenance.model_copy(update={"name": provenance.name or Path(data).resolve().name})
     sources = {name: read_source(name, table, dayfirst, zone, notes) for name, table in own.items()}
-    pa.default_memory_pool().release_unused()  # or Arrow keeps the texts' unsorted copy
+    release_freed()  # the texts' unsorted copy
     return make_study(
         **tables, documents=documents, own=sources, provenance=provenance.noting(notes), zone=zone
     )

@@ -32,6 +32,7 @@ COLUMN_TYPES = {
     ),
     **dict.fromkeys(["used", "rebalanced"], "bool"),
 }
+ROW_GROUP_BYTES = 2**24
 EXPLANATION = [
     "values",
     "inputs",
@@ -129,7 +130,9 @@ def _write_tables(run: Run, folder: Path) -> dict[str, str]:
         paths.append(
             folder / ("inputs/sources" if name in run.study.sources else "inputs") / f"{name}.parquet"
         )
-        table.to_parquet(paths[-1], index=False)
+        # A group of rows is held whole while it is written.
+        groups = 1 + table.memory_usage().sum() // ROW_GROUP_BYTES
+        table.to_parquet(paths[-1], index=False, row_group_size=int(1 + len(table) // groups))
     return {path.relative_to(folder).as_posix(): _sha256(path) for path in paths}
 
 

@@ -13,6 +13,7 @@ import cloudpickle
 from threadpoolctl import ThreadpoolController
 
 from fedspeak.common.errors import InputError
+from fedspeak.common.memory import release_freed
 from fedspeak.common.progress import track
 
 
@@ -80,6 +81,7 @@ def _on_threads(
             done, running = wait(running, timeout=0)
             yield from (future.result() for future in done)
         meanwhile()
+        release_freed()
         idle.set()
         yield from (future.result() for future in as_completed(running))
     finally:

@@ -98,7 +98,7 @@ def _from_frame(source: str, frame: pd.DataFrame) -> Table:
     for position in rows:
         if rows[position].dtype.kind not in "fiuM":
             text = rows[position].astype("str").str.strip()
-            rows[position] = text.mask(text == "")
+            rows[position] = text.mask(empty) if (empty := text == "").any() else text
     return Table(source, header, rows, above=headings)
 
 

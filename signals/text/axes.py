@@ -66,14 +66,15 @@ def _signed(axes: np.ndarray) -> np.ndarray:
 
 
 def _reflections(columns: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
-    """LAPACK's reflectors and their scales, and the triangular factor. NumPy's `qr` would hold the GIL."""
+    """In place: the reflectors and their scales, and the triangle. NumPy's `qr` would hold the GIL."""
     from scipy import linalg
 
-    return linalg.qr(columns, mode="raw", check_finite=False)
+    return linalg.qr(columns, overwrite_a=True, mode="raw", check_finite=False)
 
 
 def _orthonormal(columns: np.ndarray) -> np.ndarray:
     """The Q of a QR factoring, from its reflectors all at once. LAPACK applies so few one by one."""
+    columns = np.asfortranarray(columns)
     (reflectors, scales), _ = _reflections(columns)
     reflectors = reflectors.T[: (width := len(scales))]
     reflectors[:, :width] = np.triu(reflectors[:, :width], 1) + np.eye(width)
@@ -90,10 +91,9 @@ def _randomised(shares: "Products", dimensions: int) -> tuple[np.ndarray, np.nda
     """
     texts, words = shares.matrix.shape
     draws = np.random.RandomState(0).normal(size=(min(texts, words), dimensions + SPARE_DIMENSIONS))
+    basis = _orthonormal(shares.in_turns(draws, 1 + 2 * POWER_STEPS, transpose_first=texts <= words))
     if texts <= words:
-        basis = _orthonormal(shares.gram_times(shares.transpose_times(draws), POWER_STEPS))
         return np.linalg.svd(shares.times(basis).T, full_matrices=False)[1:]
-    basis = _orthonormal(shares.times(shares.gram_times(draws, POWER_STEPS)))
     turn, sizes, _ = np.linalg.svd(shares.transpose_times(basis).T, full_matrices=False)
     return sizes, (basis @ turn).T
 

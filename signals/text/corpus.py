@@ -13,9 +13,12 @@ WHOLE_ENTRY = np.dtype(np.int64)  # numpy copies an ENTRY far faster as one numb
 
 
 class Corpus(Sequence[WordCounts]):
-    def __init__(self, pieces: list[np.ndarray], sizes: np.ndarray) -> None:
-        """`pieces` hold the WHOLE_ENTRYs of whole documents, and `sizes` is how many each document has."""
-        self._pieces, self.sizes = pieces, sizes
+    def __init__(self, pieces: list[np.ndarray], sizes: np.ndarray, stops: np.ndarray | None = None) -> None:
+        """`pieces` hold WHOLE_ENTRYs, and `sizes` is how many each document has.
+
+        The documents lie end to end, unless they were chosen from others: then `stops` has where each ends.
+        """
+        self._pieces, self.sizes, self._stops = pieces, sizes, stops
 
     @classmethod
     def of(cls, documents: Sequence[WordCounts]) -> "Corpus":
@@ -28,7 +31,7 @@ class Corpus(Sequence[WordCounts]):
     @classmethod
     def joined(cls, corpora: Sequence["Corpus"]) -> "Corpus":
         """It shares their entries."""
-        pieces = list(chain.from_iterable(each._pieces for each in corpora))
+        pieces = list(chain.from_iterable(each._own_pieces() for each in corpora))
         return cls(pieces, np.concatenate([each.sizes for each in corpora]))
 
     def __len__(self) -> int:
@@ -41,10 +44,8 @@ class Corpus(Sequence[WordCounts]):
             return next(iter(self[rows[None]]))
         if np.array_equal(rows, np.arange(len(self))):
             return self
-        sizes = self.sizes[rows]
-        places = (self.sizes.cumsum()[rows] - sizes.cumsum()).repeat(sizes)
-        places += np.arange(len(places))
-        return Corpus([_whole(self._pieces)[places]], sizes)
+        stops = self.sizes.cumsum() if self._stops is None else self._stops
+        return Corpus(self._pieces, self.sizes[rows], stops[rows])
 
     def __iter__(self) -> Iterator[WordCounts]:
         for entries, starts in self.blocks():
@@ -55,7 +56,7 @@ class Corpus(Sequence[WordCounts]):
 
     def split(self, counts: Sequence[int]) -> list["Corpus"]:
         """Into stretches of so many documents."""
-        entries, cuts = _whole(self._pieces), np.cumsum([0, *counts])
+        entries, cuts = _whole(self._own_pieces()), np.cumsum([0, *counts])
         starts = np.r_[0, self.sizes.cumsum()]
         return [
             Corpus([entries[starts[one] : starts[two]]], self.sizes[one:two]) for one, two in pairwise(cuts)
@@ -63,11 +64,20 @@ class Corpus(Sequence[WordCounts]):
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Entries and starts of whole documents, so few that each step on them stays in the cache."""
-        entries, starts = _whole(self._pieces).view(ENTRY), np.r_[0, self.sizes.cumsum()]
-        cuts = starts.searchsorted(range(BLOCK_ENTRIES, len(entries), BLOCK_ENTRIES))
+        entries, ends = _whole(self._pieces), np.r_[0, self.sizes.cumsum()]
+        cuts = ends.searchsorted(range(BLOCK_ENTRIES, ends[-1], BLOCK_ENTRIES))
         for first, last in pairwise(sorted({0, *cuts.tolist(), len(self)})):
-            yield entries[starts[first] : starts[last]], starts[first : last + 1] - starts[first]
+            own: Any = slice(ends[first], ends[last])
+            if self._stops is not None:
+                shifts = self._stops[first:last] - ends[first + 1 : last + 1]
+                own = np.r_[own] + shifts.repeat(self.sizes[first:last])
+            yield entries[own].view(ENTRY), ends[first : last + 1] - ends[first]
+
+    def _own_pieces(self) -> list[np.ndarray]:
+        if self._stops is None:
+            return self._pieces
+        return [entries.view(WHOLE_ENTRY) for entries, _ in self.blocks()]
 
 
 def _whole(pieces: list[np.ndarray]) -> np.ndarray:
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0, WHOLE_ENTRY), *pieces])

@@ -30,9 +30,10 @@ class Products:
     def transpose_times(self, dense: np.ndarray) -> np.ndarray:
         return _through([self._transpose], dense)
 
-    def gram_times(self, dense: np.ndarray, steps: int = 1) -> np.ndarray:
-        """`matrix.T @ (matrix @ dense)`, that many times over."""
-        return _through([self.matrix, self._transpose] * steps, dense)
+    def in_turns(self, dense: np.ndarray, count: int, transpose_first: bool) -> np.ndarray:
+        """`dense` multiplied `count` times, by the matrix and by its transpose in turn."""
+        both = [self._transpose, self.matrix] if transpose_first else [self.matrix, self._transpose]
+        return _through((both * count)[:count], dense)
 
     def gram(self) -> np.ndarray:
         """`matrix.T @ matrix`, for a matrix of few columns and short rows."""

@@ -18,7 +18,7 @@ from fedspeak.signals.text.words import kept_word, raw_tokens
 
 DIRECTION_WORDS = frozenset(["up", "down", "above", "below", "more", "few", "no", "not"])
 CAPITAL_INSIDE_A_SENTENCE = re.compile(r" (?<=[a-z,] )([A-Z][a-z]+)\b")
-REMEMBERED_CHUNKS = 2**18
+REMEMBERED_CHUNKS = 2**17
 BATCH_CHARACTERS = 2**21
 FORMS = np.dtype([(form, np.int32) for form in ("written", "lower", "kept", "directed")])
 

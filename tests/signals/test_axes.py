@@ -50,4 +50,6 @@ def test_very_many_copies_of_a_few_texts_have_only_that_many_dimensions():
 def test_the_basis_is_lapacks(rows, columns, rank):
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(rows, rank)) @ rng.normal(size=(rank, columns))
-    np.testing.assert_allclose(axes._orthonormal(matrix), linalg.qr(matrix, mode="economic")[0], atol=1e-12)
+    np.testing.assert_allclose(
+        axes._orthonormal(matrix.copy()), linalg.qr(matrix, mode="economic")[0], atol=1e-12
+    )

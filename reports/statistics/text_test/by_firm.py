@@ -42,15 +42,18 @@ class ByFirm:
         blocks, root = np.unique(earned.blocks, return_inverse=True)[1], np.sqrt(earned.lengths)
         returns = flips.clipped(earned.returns / root) * root
         noise = returns - self._explained @ (self._explained.T @ returns)
+        # With wider indices than the words', a product would copy those.
         by_block, self._lengths = (
-            sparse.csr_array((values.astype(np.float32), (blocks, np.arange(count))))
+            sparse.csr_array(
+                (values.astype(np.float32), (blocks.astype(np.int32), np.arange(count, dtype=np.int32)))
+            )
             for values in (noise, earned.lengths)
         )
         self._words_explained = (self._roots.T @ self._explained).T
         # Of a word that the controls explain in full, only rounding is left.
-        squares = self._roots.power(2).sum(axis=0, dtype=float)
+        squares = np.sort(texts.shares.sum(axis=0))[::-1][: len(self.words)]
         self._varies = (self._words_explained**2).sum(axis=0) < 0.9999 * squares
-        self._scores = self._scores_of(by_block, slice(None))
+        self._scores = self._scores_of(by_block, self._roots, slice(None))
         self._signs = flips.signs(len(self._scores), draws)
 
     def t(self, outcome: int) -> np.ndarray:
@@ -69,7 +72,9 @@ class ByFirm:
         products, signal_squares = np.zeros((2, *noise_sums.shape[1:]), np.float32)
         for block, noise in enumerate(self._scores):
             own = self._lengths[[block]]
-            signal = self._scores_of((signals[own.indices] * own.data[:, None]).T, own.indices)
+            signal = self._scores_of(
+                (signals[own.indices] * own.data[:, None]).T, self._roots[own.indices], own.indices
+            )
             signal_sums += of_draws[:, :, [block]] * signal
             products += of_noise[:, [block]] * noise * signal
             signal_squares += signal**2
@@ -77,9 +82,11 @@ class ByFirm:
             noise_sums + size * signal_sums, noise_squares + 2 * size * products + size**2 * signal_squares
         )
 
-    def _scores_of(self, returns: np.ndarray | sparse.csr_array, events: np.ndarray | slice) -> np.ndarray:
+    def _scores_of(
+        self, returns: np.ndarray | sparse.csr_array, roots: sparse.csr_array, events: np.ndarray | slice
+    ) -> np.ndarray:
         """Each row of these events' returns times each word and feature, beyond the controls."""
-        raw = returns @ self._roots[events]
+        raw = returns @ roots
         words = (raw.toarray() if sparse.issparse(raw) else raw) - returns @ self._explained[
             events
         ] @ self._words_explained

@@ -45,9 +45,9 @@ class Texts:
         """The roots of their shares, which steady the variance of a count. The commonest comes first."""
         totals = self.shares.sum(axis=0)
         chosen = np.argsort(-totals, kind="stable")[: min(most, np.count_nonzero(totals))]
-        roots = self.shares[:, chosen]
-        roots.data = np.sqrt(roots.data, out=roots.data).astype(np.float32)
-        return roots, self.words[chosen]
+        roots = np.sqrt(self.shares.data, out=np.empty(self.shares.nnz, np.float32))
+        matrix = sparse.csr_array((roots, self.shares.indices, self.shares.indptr), self.shares.shape)
+        return matrix[:, chosen], self.words[chosen]
 
 
 class Scores(Protocol):
