@@ -11,6 +11,7 @@ import pandas as pd
 
 from fedspeak.common.cache import Cache
 from fedspeak.common.errors import InputError
+from fedspeak.data.checks.findings import find_problems
 from fedspeak.data.clock import zone_of
 from fedspeak.data.folder import StudySource
 from fedspeak.engine.backtest import backtest
@@ -59,10 +60,15 @@ def run(
     job = make_job(data, config, options)
     if out is None:
         return Result.of(backtest(job.refitter, job.workers))
-    tested: list[dict[str, Any] | None] = [None]
-    workers = replace(job.workers, meanwhile=lambda: tested.append(text_test.to_store(job.refitter)))
-    result = Result.of(backtest(job.refitter, workers))
-    result.text_test = tested[-1]
+    ahead: list[Any] = []
+
+    def start_the_report() -> None:
+        """With the parts that need no forecast."""
+        ahead.extend([text_test.to_store(job.refitter), find_problems(job.refitter.market)])
+
+    result = Result.of(backtest(job.refitter, replace(job.workers, meanwhile=start_the_report)))
+    if ahead:
+        result.text_test, result.tear_sheet.findings = ahead
     result.save(out)
     return result
 

@@ -40,7 +40,8 @@ class Cleaner:
             present = np.sort(sample[~np.isnan(sample)])
             covered[column] = len(present) / len(sample) >= MIN_COVERAGE
             if covered[column]:
-                *limits, median[column] = np.quantile(present, [*WINSOR_QUANTILES, 0.5])
+                places = np.multiply([*WINSOR_QUANTILES, 0.5], len(present) - 1)
+                *limits, median[column] = np.interp(places, np.arange(len(present)), present)
                 if winsorised[column]:
                     low[column], high[column] = limits
         filled = _filled(values, low, high, median) if len(altered) else values

@@ -20,6 +20,7 @@ ONE_ROW = 1 << 32
 WEIGHT = ONE_ROW - 1
 MANY_ROWS = BINS // 2
 ROWS_ABREAST = 128
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
 SEGMENT = np.dtype(
     [("group", "u4"), ("start", "u4"), ("stop", "u4"), ("tally", "i8"), ("total", "f8")], align=True
 )
@@ -33,8 +34,13 @@ kernel, helper = compiled(), compiled(_nrt=False, forceinline=True)
 @helper
 def _draw(state: np.ndarray, below: int) -> int:
     """A uniform integer, by SplitMix64."""
-    state[0] += uint64(0x9E3779B97F4A7C15)
-    bits = (state[0] ^ (state[0] >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    state[0] += STRIDE
+    return _mixed(state[0], below)
+
+
+@helper
+def _mixed(bits: int, below: int) -> int:
+    bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
     return int64(((bits >> uint64(32)) * uint64(below)) >> uint64(32))
 
@@ -168,11 +174,15 @@ def _sample(
 ) -> int:
     """Draw one tree's samples into rows, and write a segment for each group with any. Returns how many."""
     y, row_of_sample, _ = targets
-    rows, row_tallies, row_totals, segments, draws = sample
+    rows, row_tallies, row_totals, segments, (draws, drawn) = sample
     draws[:] = 0 if bootstrap else 1
     if bootstrap:
-        for _ in range(len(y)):
-            draws[uint32(_draw(state, len(y)))] += 1
+        seed = state[0]
+        for at in range(len(y)):  # apart from the counting, so that many are drawn at once
+            drawn[at] = _mixed(seed + uint64(at + 1) * STRIDE, len(y))
+        state[0] += uint64(len(y)) * STRIDE
+        for at in range(len(y)):
+            draws[drawn[at]] += 1
     row_tallies[:], row_totals[:] = 0, 0.0
     for at in range(len(y)):
         row_tallies[row_of_sample[at]] += draws[at] + (draws[at] > 0) * ONE_ROW
@@ -358,7 +368,7 @@ def grow_forest(data: tuple, rules: tuple, seeds: np.ndarray) -> tuple[np.ndarra
         np.empty(n, np.int64),
         np.empty(n),
         np.empty(n + 1, SEGMENT),
-        np.empty(len(y), np.int32),
+        (np.empty(len(y), np.int32), np.empty(len(y), np.uint32)),
     )
     work = (
         (np.zeros(BINS, np.int64), np.zeros(BINS), np.zeros(BINS // 64, np.uint64)),
