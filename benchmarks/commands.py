@@ -91,7 +91,7 @@ def measure(study, only, faces):
         lexicon = write_lexicon(Path(scratch, "lexicon"))
         for face in faces:
             for name, (arguments, call) in commands(data, f"{scratch}/{face}", options, lexicon).items():
-                if name not in only if only else name in SIZELESS:
+                if name not in (only or [name]) or (name in SIZELESS and not only):
                     continue
                 in_python = [sys.executable, "-c", f"import fedspeak; fedspeak.{call}"]
                 command = [FEDSPEAK, *arguments] if face == "shell" else in_python

@@ -80,6 +80,7 @@ def _on_threads(
             running.add(pool.submit(lambda: work(waiting.pop())))
             done, running = wait(running, timeout=0)
             yield from (future.result() for future in done)
+        release_freed()
         meanwhile()
         release_freed()
         idle.set()

@@ -28,7 +28,7 @@ _CLOCK = (
     r"(?:(?P<half>[ap])\.?m\b\.?)? *\(?(?P<zone>[a-z+-][\w/:+-]*)?\)?$"
 )
 _CLOCK_IN_DATE = r"(?i)[t ]\s*(\d{1,2}:\d\d.*)$"
-_DAY_THEN_CLOCK = r"[Tt ][^0-9]*[0-9]+:"  # Arrow finds the few cells worth the slower pattern above
+_DAY_THEN_CLOCK = r"[Tt ][^:]*:"  # Arrow finds the few cells worth the slower pattern above
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.A)
 _FIX = "Write it as 16:30 or 21:30 UTC, or leave it empty."
 

@@ -8,6 +8,8 @@ that fall in the same bins, as imputed ones do, can never be parted, and are mer
 Nodes are stored depth first: a node's left child follows it, and `right` is 0 in a leaf.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import int64, uint32, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -39,7 +41,7 @@ def _draw(state: np.ndarray, below: int) -> int:
 
 
 @helper
-def _mixed(bits: int, below: int) -> int:
+def _mixed(bits: Any, below: int) -> int:
     bits = (bits ^ (bits >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> uint64(27))) * uint64(0x94D049BB133111EB)
     return int64(((bits >> uint64(32)) * uint64(below)) >> uint64(32))
