@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from measuring import process
 
@@ -67,7 +68,8 @@ with tempfile.TemporaryDirectory() as folder:
     then = timer(given.data, scratch / "then", PYTHONPATH=str(scratch / "site"))
     for name in commands(given.data, scratch):
         if name.startswith(given.only):
-            ours, theirs = now(name), then(name)
+            turns = [(now(name), then(name)) for _ in range(1 if "replicate" in name else 3)]
+            ours, theirs = map(median, zip(*turns, strict=True))
             print(
                 f"{name}: {ours:.1f} s, and {theirs:.1f} s at {given.commit}: {theirs / ours:.2f}x",
                 flush=True,

@@ -9,10 +9,12 @@ down and the leaves' sum back up, at a few Gauss-Legendre points and for many ro
 from typing import Any
 
 import numpy as np
+from numba import uint64
 
 from fedspeak.signals.compiling import compiled
 from fedspeak.signals.design import Design
 from fedspeak.signals.models.forest import Forest
+from fedspeak.signals.models.lanes import LANES, at_most, load, spread, store
 
 ROWS_PER_PASS = 640
 ADDITIVITY = 2e-6  # relative to the largest leaf; a single tree in float32 needs this much
@@ -58,14 +60,14 @@ def as_shap_model(forest: Forest) -> dict[str, Any]:
 def _one_pass(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray, points: int) -> np.ndarray:
     places, sizes = np.polynomial.legendre.leggauss(points)
     # Padded to whole vectors, with points that are never used.
-    t, weights = (np.pad(each / 2, (0, -points % 16)).astype(np.float32) for each in (places + 1, sizes))
-    features, rows = x.shape[1], -(-len(x) // 32) * 32  # whole vectors, so that no loop ends in a slow tail
+    t, weights = (np.pad(each / 2, (0, -points % LANES)).astype(np.float32) for each in (places + 1, sizes))
+    features, rows = x.shape[1], -(-len(x) // LANES) * LANES
     columns = _aligned(features, rows)
     columns[:, : len(x)] = x.T
     levels = int(np.diff(roots).max()) // 2 + 2
     by_level = (
-        _aligned(levels, points, rows),  # the product of f down to this node
-        _aligned(levels, points, rows),  # the sum over leaves below it
+        _aligned(levels, points * rows),  # the product of f down to this node, by vector of rows, then point
+        _aligned(levels, points * rows),  # the sum over leaves below it
         _aligned(levels, rows),  # o of the feature that led here, before that split
         np.empty(levels),  # and its z
         _aligned(levels, 4, len(t)),  # what `_weigh_edge` found for that split
@@ -73,9 +75,12 @@ def _one_pass(nodes: np.ndarray, roots: np.ndarray, x: np.ndarray, points: int) 
     )
     by_feature = (_aligned(features, rows), np.ones(features), _aligned(features, rows))
     by_feature[0][:] = 1
+    limits = nodes["threshold"].astype(np.float32)  # rounded down
+    np.nextafter(limits, -np.inf, out=limits, where=limits > nodes["threshold"])
     total = np.zeros((features, rows))
     for tree in range(len(roots) - 1):
-        _explain_tree(nodes[roots[tree] : roots[tree + 1]], columns, t, weights, by_level, by_feature)
+        own = slice(roots[tree], roots[tree + 1])
+        _explain_tree(nodes[own], limits[own], columns, t, weights, by_level, by_feature)
         total += by_feature[2]
         by_feature[2][:] = 0
     return total.T[: len(x)] / (len(roots) - 1)
@@ -88,25 +93,27 @@ def _aligned(*shape: int) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
-@kernel
+@compiled(_nrt=False, forceinline=True)
 def _weigh_edge(edge: np.ndarray, t: np.ndarray, weights: np.ndarray, old: float, new: float) -> None:
     """At each point, the edge multiplies the product by a scale, and earns its feature a credit.
 
     Each has a term for the rows that were on the path before it, and one for those that still are.
     """
-    one = np.float32(1)
-    for point in range(len(t)):
-        rest = one - t[point]
-        f_old, f_new = old * rest + t[point], new * rest + t[point]
-        leaving = new * rest / f_old
-        edge[0, point], edge[1, point] = leaving - new / old, t[point] / f_old
-        edge[2, point] = -weights[point] * (one / rest + (one - old) / f_old)
-        edge[3, point] = weights[point] * ((one - new) / f_new + one / rest)
+    one, was, z = spread(1), spread(old), spread(new)
+    for at in range(0, len(t), LANES):
+        place, weight = load(t, at), load(weights, at)
+        rest = one - place
+        over_old, over_rest = one / (was * rest + place), one / rest
+        store(edge[0], at, z * rest * over_old - spread(new / old))
+        store(edge[1], at, place * over_old)
+        store(edge[2], at, weight * ((was - one) * over_old - over_rest))
+        store(edge[3], at, weight * ((one - z) / (z * rest + place) + over_rest))
 
 
 @kernel
 def _explain_tree(
     nodes: np.ndarray,
+    limits: np.ndarray,
     columns: np.ndarray,
     t: np.ndarray,
     weights: np.ndarray,
@@ -118,7 +125,8 @@ def _explain_tree(
     if not nodes[0].right:
         return
     rows = columns.shape[1]
-    products[0], sums[0] = 1, 0
+    points = products.shape[1] // rows
+    products[0] = 1
     level, path[0, 0], path[0, 1] = 0, 0, 0
     while level or path[0, 1] < 2:
         at, entered = path[level, 0], path[level, 1]
@@ -133,13 +141,13 @@ def _explain_tree(
         if going_down:
             path[level, 1] += 1
             child = at + 1 if entered == 0 else np.int64(node.right)
-            column, is_left = columns[feature], entered == 0
-            threshold = np.float32(node.threshold)
-            if threshold > node.threshold:
-                threshold = np.nextafter(threshold, np.float32(-3e38))
-            for row in range(rows):
-                flag_before[row] = flag[row]
-                flag[row] *= np.float32((column[row] <= threshold) == is_left)
+            limit, went_right = spread(limits[at]), spread(entered)
+            for row in range(0, rows, LANES):
+                # Its square is 1 for the rows that go this way, and 0 for the others.
+                follows = at_most(load(columns[feature], row), limit) - went_right
+                before = load(flag, row)
+                store(flag_before, row, before)
+                store(flag, row, before * follows * follows)
             shares_before[level] = shares[feature]
             share = nodes[child].cover / node.cover
             shares[feature] *= share
@@ -149,33 +157,38 @@ def _explain_tree(
         old, edge = shares_before[level], edges[level]
         if going_down:
             _weigh_edge(edge, t, weights, np.float32(old), np.float32(shares[feature]))
-        for point in range(products.shape[1]):
-            scale, credit = (
-                (np.float32(share), edge[0, point], edge[1, point]),
-                (edge[2, point], edge[3, point]),
-            )
-            product, total = products[level, point], sums[level, point]
-            next_product, below = products[level + 1, point], sums[level + 1, point]
-            if is_leaf:
-                for row in range(rows):
-                    before, now = flag_before[row], flag[row]
-                    leaf = leaf_value * product[row] * (scale[0] + before * scale[1] + now * scale[2])
-                    total[row] += leaf
-                    value[row] += leaf * (before * credit[0] + now * credit[1])
-            elif going_down:
-                for row in range(rows):
-                    next_product[row] = product[row] * (
-                        scale[0] + flag_before[row] * scale[1] + flag[row] * scale[2]
-                    )
-                    below[row] = 0
-            else:
-                for row in range(rows):
-                    total[row] += below[row]
-                    value[row] += below[row] * (flag_before[row] * credit[0] + flag[row] * credit[1])
+        is_first, is_inner = path[level, 1] == 1, going_down and not is_leaf
+        product, total, next_product, below = (
+            products[level],
+            sums[level],
+            products[level + 1],
+            sums[level + 1],
+        )
+        for row in range(0, rows, LANES):
+            before, now = load(flag_before, row), load(flag, row)
+            for_before = for_now = spread(0)
+            cell = row * points
+            if is_inner:
+                for point in range(uint64(points)):
+                    scale = spread(share) + before * spread(edge[0, point]) + now * spread(edge[1, point])
+                    store(next_product, cell, load(product, cell) * scale)
+                    cell += LANES
+                continue
+            for point in range(uint64(points)):
+                if is_leaf:
+                    scale = spread(share) + before * spread(edge[0, point]) + now * spread(edge[1, point])
+                    part = load(product, cell) * scale * spread(leaf_value)
+                else:
+                    part = load(below, cell)
+                store(total, cell, part if is_first else part + load(total, cell))
+                for_before = for_before + part * spread(edge[2, point])
+                for_now = for_now + part * spread(edge[3, point])
+                cell += LANES
+            store(value, row, load(value, row) + before * for_before + now * for_now)
 
         if going_down and not is_leaf:
             level += 1
         else:
             shares[feature] = old
-            for row in range(rows):
-                flag[row] = flag_before[row]
+            for row in range(0, rows, LANES):
+                store(flag, row, load(flag_before, row))
