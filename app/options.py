@@ -22,7 +22,7 @@ from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.plugins.finding import Plugins
 from fedspeak.engine.settings import Settings, make_settings
 from fedspeak.engine.setup import make_refitter
-from fedspeak.engine.specs import split_specs
+from fedspeak.engine.specs import parse_spec, split_specs
 from fedspeak.engine.workers import Workers
 from fedspeak.signals.protocols import Prepares
 
@@ -159,7 +159,7 @@ def _is_a_name(benchmark: Any, folder: Path = Path()) -> bool:
 
 def _load_kernels(settings: Settings) -> None:
     """New transcripts mean refits, whose kernels take half as long to load as the transcripts to read."""
-    if settings.model.partition(":")[0] == "rf" and not settings.signal:
+    if not settings.signal and parse_spec(settings.model).name == "rf":
         from fedspeak.signals.models import forest
 
         forest.load_kernels()

@@ -90,8 +90,10 @@ def measure(study, only, faces):
             process(sys.executable, "-c", f"import fedspeak; FOLDER = {data!r}; fedspeak.{simulation}")
         lexicon = write_lexicon(Path(scratch, "lexicon"))
         for face in faces:
-            for name, (arguments, call) in commands(data, f"{scratch}/{face}", options, lexicon).items():
-                if name not in (only or [name]) or (name in SIZELESS and not only):
+            listed = commands(data, f"{scratch}/{face}", options, lexicon)
+            wanted = only or listed.keys() - SIZELESS
+            for name, (arguments, call) in listed.items():
+                if name not in wanted:
                     continue
                 in_python = [sys.executable, "-c", f"import fedspeak; fedspeak.{call}"]
                 command = [FEDSPEAK, *arguments] if face == "shell" else in_python

@@ -40,6 +40,7 @@ class Cleaner:
             present = np.sort(sample[~np.isnan(sample)])
             covered[column] = len(present) / len(sample) >= MIN_COVERAGE
             if covered[column]:
+                # As `np.quantile`, which would order the values again.
                 places = np.multiply([*WINSOR_QUANTILES, 0.5], len(present) - 1)
                 *limits, median[column] = np.interp(places, np.arange(len(present)), present)
                 if winsorised[column]:

@@ -70,7 +70,7 @@ def local_times(times: pd.DataFrame, zone: str = EASTERN) -> pd.Series:
 
 
 def _parts_of(clocks: pd.Series) -> pd.DataFrame:
-    """By Arrow, which is ten times as quick as `re`, and gives a missing part as empty."""
+    """By Arrow, which needs no Python call for each cell, and gives a missing part as empty."""
     parts = clocks.astype(pd.ArrowDtype(pa.string())).str.extract(_CLOCK).astype("str")
     return parts.where(parts != "")
 

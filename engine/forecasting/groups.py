@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -37,16 +37,16 @@ class Group:
 
     def fit(self, documents: Sequence[Any], view: AsOf) -> Encoder:
         when = f"{view.date:%Y-%m-%d}"
-        if self.bound.built_in:
-            with self.bound.blamed(when):
-                return self.instance.fit(documents, view)
         # Other refits read the same documents, so a user's code gets its own.
+        lent: Callable[[Any], Any] = (lambda items: items) if self.bound.built_in else copy.deepcopy
         with self.bound.blamed(when):
-            encode = self._new_instance().fit(copy.deepcopy(documents), view)
+            encode = self._fresh().fit(lent(documents), view)
+        if self.bound.built_in and isinstance(encode, protocols.KnowsMoments):
+            return cast(Encoder, encode)  # a wrapper would hide its moments
 
         def checked(documents: Sequence[Any]) -> pd.DataFrame:
             with self.bound.blamed(when):
-                table = encode(copy.deepcopy(documents))
+                table = encode(lent(documents))
             if not isinstance(table, pd.DataFrame) or len(table) != len(documents):
                 raise self.bound.error(
                     when, "did not encode its documents", "Return a DataFrame with a row a document"
@@ -57,7 +57,7 @@ class Group:
 
     def preparer(self) -> Callable[[AsOf], Prepared]:
         """For one replay of history: call it with dates in order."""
-        instance = self.instance if self.bound.built_in else self._new_instance()
+        instance = self._fresh()
 
         def prepare(view: AsOf) -> Prepared:
             when = f"{view.date:%Y-%m-%d}"
@@ -69,6 +69,9 @@ class Group:
             return self._checked(result, view, when)
 
         return prepare
+
+    def _fresh(self) -> Any:
+        return self.instance if self.bound.built_in else self._new_instance()
 
     def _new_instance(self) -> Any:
         target = self.bound.fresh()

@@ -16,9 +16,8 @@ class Costs:
     def __init__(self, market: Market, settings: Settings) -> None:
         self._caps = market.panel.market_caps
         self._base = LARGE_ASSET_BPS if settings.cost_bps is None else settings.cost_bps
-        self._flat = np.full(
-            2 * len(market.assets), self._base * BASIS_POINT
-        )  # the ledger may list one twice
+        # The ledger may list an asset twice among a day's trades.
+        self._flat = np.full(2 * len(market.assets), self._base * BASIS_POINT)
         # The usual tiers apply only at closes with any market value; a user's own, at every close.
         self._tiered = np.full(len(self._caps), bool(settings.cost_tiers))
         if settings.cost_bps is None and not settings.cost_tiers:

@@ -186,7 +186,7 @@ def _explain_tree(
                 cell += LANES
             store(value, row, load(value, row) + before * for_before + now * for_now)
 
-        if going_down and not is_leaf:
+        if is_inner:
             level += 1
         else:
             shares[feature] = old

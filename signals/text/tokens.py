@@ -99,7 +99,7 @@ def starts_of(pieces: Sequence[bytes] | Sequence[np.ndarray]) -> np.ndarray:
 class _Forms(dict[str, bytes]):
     """By chunk, FORMS for each token: there is none in "2019", and there are two in "year-end".
 
-    It starts afresh when full. Keeping the order of use, as `lru_cache` does, takes most of a look-up's time.
+    It starts afresh when full, so that a look-up need not keep the order of use as `lru_cache` does.
     """
 
     def __missing__(self, chunk: str) -> bytes:

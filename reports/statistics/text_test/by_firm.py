@@ -15,6 +15,7 @@ from fedspeak.reports.statistics.text_test.flips import DENSE, FEATURES, SPARSE,
 
 MOST_WORDS = 4000
 TRIALS = 120
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class ByFirm:
         # Of a word that the controls explain in full, only rounding is left.
         squares = np.sort(texts.shares.sum(axis=0))[::-1][: len(self.words)]
         self._varies = (self._words_explained**2).sum(axis=0) < 0.9999 * squares
-        self._scores = self._scores_of(by_block, self._roots, slice(None))
+        self._scores = self._scores_of(by_block, ALL)
         self._signs = flips.signs(len(self._scores), draws)
 
     def t(self, outcome: int) -> np.ndarray:
@@ -72,9 +73,7 @@ class ByFirm:
         products, signal_squares = np.zeros((2, *noise_sums.shape[1:]), np.float32)
         for block, noise in enumerate(self._scores):
             own = self._lengths[[block]]
-            signal = self._scores_of(
-                (signals[own.indices] * own.data[:, None]).T, self._roots[own.indices], own.indices
-            )
+            signal = self._scores_of((signals[own.indices] * own.data[:, None]).T, own.indices)
             signal_sums += of_draws[:, :, [block]] * signal
             products += of_noise[:, [block]] * noise * signal
             signal_squares += signal**2
@@ -82,11 +81,9 @@ class ByFirm:
             noise_sums + size * signal_sums, noise_squares + 2 * size * products + size**2 * signal_squares
         )
 
-    def _scores_of(
-        self, returns: np.ndarray | sparse.csr_array, roots: sparse.csr_array, events: np.ndarray | slice
-    ) -> np.ndarray:
+    def _scores_of(self, returns: np.ndarray | sparse.csr_array, events: np.ndarray | slice) -> np.ndarray:
         """Each row of these events' returns times each word and feature, beyond the controls."""
-        raw = returns @ roots
+        raw = returns @ (self._roots if events is ALL else self._roots[events])  # SciPy's slice would copy
         words = (raw.toarray() if sparse.issparse(raw) else raw) - returns @ self._explained[
             events
         ] @ self._words_explained
