@@ -19,6 +19,7 @@ from fedspeak.options import (
     File,
     Job,
     PluginSources,
+    Request,
     as_list,
     make_job,
     merge_options,
@@ -89,7 +90,7 @@ def _run(job: Job, out: Folder | None) -> Result:
     result = Result.of(backtest(job.refitter, replace(job.workers, meanwhile=start_the_report)))
     if ahead:
         result.text_test, result.tear_sheet.findings = ahead
-    result.recorded().save(out)
+    result.save_while(Path(out), result.recorded)
     return result
 
 
@@ -219,8 +220,8 @@ def audit(
     """
     from fedspeak.engine import audit as auditing
 
-    job = make_job(data, config, options)
-    return auditing.audit(job.refitter, job.workers, decisions)
+    request = Request(data, config, options)
+    return auditing.audit(request.refitter(), request.workers, decisions)
 
 
 def list_plugins(plugins: PluginSources = ()) -> pd.DataFrame:

@@ -92,14 +92,17 @@ class Request:
         study = replace(study, provenance=provenance)
         return study if self._scores is None else with_scores(study, self._scores, self.dayfirst)
 
+    def refitter(self) -> Refitter:
+        """Load the study and prepare its backtest."""
+        plugins = Plugins(self.plugin_sources)
+        settings = make_settings(**self.plain_values(self.options, plugins))
+        return make_refitter(self.study(settings), settings, plugins, Cache.of_user(self.cache))
+
 
 def make_job(data: StudySource | None, config: File | None = None, given: Mapping[str, Any] = {}) -> Job:
     """Load the study and prepare its backtest. `given` holds any of `RunOptions`."""
     request = Request(data, config, given)
-    plugins = Plugins(request.plugin_sources)
-    settings = make_settings(**request.plain_values(request.options, plugins))
-    refitter = make_refitter(request.study(settings), settings, plugins, Cache.of_user(request.cache))
-    return Job(refitter, request.workers)
+    return Job(request.refitter(), request.workers)
 
 
 def _plugin_names(options: Mapping[str, Any], plugins: Plugins) -> dict[str, Any]:

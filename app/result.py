@@ -1,6 +1,6 @@
 """What `fedspeak.run` returns: a run's tables, and its figures on demand."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import cached_property
@@ -18,7 +18,6 @@ from fedspeak.engine.forecasting.walk_forward import Made
 from fedspeak.engine.plugins.finding import Plugins
 from fedspeak.engine.run_folder import identity_of, save_run, store_text_test
 from fedspeak.engine.settings import make_settings
-from fedspeak.engine.workers import one_blas_thread
 from fedspeak.options import Plugin, PluginSource, PluginSources, as_list
 from fedspeak.reports.explaining.explanation import Explanation
 from fedspeak.reports.pages.charts import Chart
@@ -257,12 +256,15 @@ class Result(Run):
         Example:
             >>> result.save("another-run")
         """
-        out = Path(out)
+        self.save_while(Path(out), lambda: None)
+
+    def save_while(self, out: Path, meanwhile: Callable[[], object]) -> None:
+        """Do as `save` does, and call `meanwhile` while the run's tables are being written."""
         with ThreadPoolExecutor(1) as beside:
             saving = beside.submit(save_run, self, out)
             try:
-                with one_blas_thread(fitting=False):
-                    self.tear_sheet.summary()  # its figures are worked out while the tables are written
+                meanwhile()
+                self.tear_sheet.work_out()
             finally:
                 saving.result()
                 self.folder, self._identity = out, identity_of(out)

@@ -1,6 +1,7 @@
 """Using less memory, and knowing how much there is."""
 
 import ctypes
+import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -48,7 +49,13 @@ def release_freed() -> None:
         libc.malloc_trim(0)
 
 
-def repeated(text: str, rows: int) -> pd.Series:
+def free_cycles() -> None:
+    """Free the objects that only refer to each other, as the parts of a market do once it is let go."""
+    gc.collect()
+    release_freed()
+
+
+def repeated(text: str | None, rows: int) -> pd.Series:
     """A column of one text. Its blocks are all the same one, so a long column takes next to no memory."""
     block = pa.repeat(pa.scalar(text, pa.large_string()), min(rows, BLOCK_ROWS))
     return pd.Series(pa.chunked_array([block] * (1 + rows // BLOCK_ROWS))[:rows], dtype="str")

@@ -35,7 +35,8 @@ def on_threads(function: Callable[[Item], Value], items: Iterable[Item], rows: i
         threads += (os.cpu_count() or 1) + 1
     if rows < BLOCK_ROWS or threads < 2:
         return list(map(function, items))
-    with ThreadPoolExecutor(threads) as pool:
+    # The threads already fill the cores, so the work that they do starts none of its own.
+    with ThreadPoolExecutor(threads, initializer=_JOBS.set, initargs=(1,)) as pool:
         return list(pool.map(function, items))
 
 
@@ -71,6 +72,8 @@ def whole_groups(groups: np.ndarray) -> list[Rows]:
 
 
 def rows_where(chosen: np.ndarray) -> Rows:
-    """What picks the `chosen` rows from an array, with no copy if they lie together."""
+    """What picks the rows that the flags `chosen` mark from an array, with no copy if they lie together."""
+    if chosen.dtype != bool:
+        raise TypeError("rows_where takes a flag for each row, and not the rows' numbers.")
     start, count = int(chosen.argmax()) if len(chosen) else 0, int(np.count_nonzero(chosen))
     return slice(start, start + count) if chosen[start : start + count].all() else chosen

@@ -140,9 +140,17 @@ class AsOf:
     @property
     def accounts(self) -> pd.DataFrame:
         """Each asset's latest known quarter, as last restated; NaN where there is none or it is stale."""
-        if self._market.study.fundamentals is None:
-            return pd.DataFrame(np.nan, self.assets, ACCOUNT_ITEMS)
-        return self.latest("fundamentals").reindex(columns=ACCOUNT_ITEMS)
+        return pd.DataFrame(self.account_arrays(), self.assets)
+
+    def account_arrays(self) -> dict[str, np.ndarray]:
+        """Return each column of `accounts`, in the order of `assets`. It is quicker than a DataFrame."""
+        given = {}
+        if self._market.study.fundamentals is not None:
+            timeline = self._serve("fundamentals")
+            given = dict(
+                zip(timeline.number_names, timeline.numbers(self._period, self._columns).T, strict=True)
+            )
+        return {item: given.get(item, np.full(len(self._columns), np.nan)) for item in ACCOUNT_ITEMS}
 
     def rate(self, months_ago: int = 0) -> float:
         """The last funds rate known now, or that many months ago, in percent."""
@@ -213,9 +221,19 @@ class AsOf:
     def call_facts(self) -> pd.DataFrame:
         """The SUE, earlier CAR, volatility and REACTION of every known call, each NaN until it is known."""
         calls = self._serve("calls").rows_in(self._period).stop
-        values, known = self._market.call_facts
-        public = known.to_numpy()[:calls] <= self._market.clock.cutoff(self._period).to_datetime64()
-        return pd.DataFrame(np.where(public, values.to_numpy()[:calls], np.nan), columns=values.columns)
+        return pd.DataFrame(self._facts_of(np.arange(calls)))
+
+    def latest_call_facts(self) -> dict[str, np.ndarray]:
+        """Return each column of `call_facts` for each asset's latest call, in the order of `assets`."""
+        self._serve("calls")
+        return self._facts_of(self.call_ids)
+
+    def _facts_of(self, calls: np.ndarray) -> dict[str, np.ndarray]:
+        cutoff = self._market.clock.cutoff(self._period).to_datetime64()
+        return {
+            name: np.where((calls >= 0) & (known[calls] <= cutoff), values[calls], np.nan)
+            for name, (values, known) in self._market.call_facts.items()
+        }
 
     def _serve(self, of: str | Part) -> Timeline:
         self.sources_served.add(of.source if isinstance(of, Part) else of)

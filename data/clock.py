@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import once_a_run
 from fedspeak.data.months import last_close, month_end, month_ends, month_of
 from fedspeak.data.sessions import EASTERN, NEW_YORK, sessions, zone_of
 
@@ -106,7 +107,7 @@ class Days(Clock):
         return pd.DatetimeIndex(self._days.take(np.asarray(periods, dtype=np.int64), mode="clip"))
 
     def period_of(self, dates: Any) -> Any:
-        return self._days.searchsorted(np.asarray(dates, dtype="datetime64[us]"))
+        return once_a_run(self._days.searchsorted, np.asarray(dates, dtype="datetime64[us]"))
 
     def months(self, periods: Any) -> np.ndarray:
         return month_of(self._days.take(np.asarray(periods, dtype=np.int64), mode="clip"))
@@ -118,4 +119,4 @@ class Days(Clock):
         return pd.Timestamp(self._days.take(period, mode="clip"))
 
     def first_knowing(self, times: Any) -> np.ndarray:
-        return self._cutoffs.searchsorted(np.asarray(times, dtype="datetime64[us]"))
+        return once_a_run(self._cutoffs.searchsorted, np.asarray(times, dtype="datetime64[us]"))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
-from fedspeak.data.calls.speech import SECTIONS, section_texts
+from fedspeak.data.calls.speech import SECTIONS, section_text
 from fedspeak.data.fomc.meetings import conference_dates, known_at
 from fedspeak.data.study import Study
 
@@ -36,9 +36,11 @@ class Part(NamedTuple):
         return table if holds.all() else table[holds]
 
     def texts(self, table: pd.DataFrame, rows: np.ndarray) -> Iterable[str]:
-        if self.source == "calls":
-            return section_texts(table.iloc[rows], self.name)
-        return table["text"].array.take(rows).tolist()
+        texts = table["text"].array.take(rows).tolist()
+        if self.source != "calls":
+            return texts
+        starts = table["qa_start"].array.take(rows)
+        return [section_text(text, start, self.name) for text, start in zip(texts, starts, strict=True)]
 
 
 def find_source(study: Study, name: str) -> str | None:

@@ -89,8 +89,12 @@ class Market:
         """Whether every day or month is a decision."""
         return any(is_periodic(self.study, name) for name in self.event_sources)
 
-    def _forget_decisions(self) -> None:
+    def forget_candidates(self) -> None:
+        """Free what `candidates` has kept, which is large for a whole market."""
         self._candidates: dict[int, np.ndarray] = {}
+
+    def _forget_decisions(self) -> None:
+        self.forget_candidates()
         for name in ("event_periods", "decisions", "_event_timelines", "_regular_periods"):
             vars(self).pop(name, None)
 
@@ -308,7 +312,7 @@ class Market:
         return np.nan_to_num(self.rates(periods - 1) / (100 * self.clock.per_year))
 
     @cached_property
-    def call_facts(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def call_facts(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         return call_facts(self.study)
 
     @cached_property

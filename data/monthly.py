@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import numbered
+from fedspeak.common.threads import blocks
 from fedspeak.data.months import month_ends, month_of
 from fedspeak.data.sessions import LONGEST_GAP, NEW_YORK, SHORT_GAP, Sessions, sessions
 
 COLUMNS = ["date", "asset", "return", "market_cap", "delisting_return"]
+OF_THE_LAST_DAY = ["adj_close", "market_cap", "halted"]
 MOST_SILENT_MONTHS = 4  # whole months that can fit in LONGEST_GAP
 
 
@@ -78,17 +81,25 @@ def _monthly_moves(prices: pd.DataFrame, calendar: Sessions) -> pd.DataFrame:
 def _last_prices(prices: pd.DataFrame, calendar: Sessions) -> pd.DataFrame:
     """Each asset's last row of each month, in order, with its `session` and the month's first one."""
     codes, names = pd.factorize(prices["asset"], sort=True)
-    order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
-    codes, dates = codes[order], prices["date"].to_numpy()[order]
-    months = month_of(dates)
-    starts = np.flatnonzero((np.diff(codes, prepend=-1) != 0) | (np.diff(months, prepend=0) != 0))
-    ends = np.append(starts, len(codes))[1:] - 1
-    last = prices.iloc[order[ends]].reindex(columns=["adj_close", "market_cap", "halted", "delisting_return"])
-    if "delisting_return" in prices and len(starts):  # an asset that leaves a universe may come back
-        last["delisting_return"] = np.fmin.reduceat(prices["delisting_return"].to_numpy()[order], starts)
+    dates = prices["date"].to_numpy()
+    month_of_row, months = numbered(month_of(dates))
+    # These have a cell for each asset and month.
+    firsts, lasts = np.full(len(names) * len(months), len(prices)), np.full(len(names) * len(months), -1)
+    finals = np.full(len(lasts), np.nan)
+    for rows in blocks(len(prices)):
+        cells = codes[rows] * len(months) + month_of_row[rows]
+        numbers = np.arange(rows.start, rows.start + len(cells))
+        np.minimum.at(firsts, cells, numbers)
+        np.maximum.at(lasts, cells, numbers)
+        if "delisting_return" in prices:  # an asset that leaves a universe may come back
+            np.fmin.at(finals, cells, prices["delisting_return"].to_numpy()[rows])
+    is_priced = lasts >= 0
+    firsts, lasts = firsts[is_priced], lasts[is_priced]
+    last = prices.filter(OF_THE_LAST_DAY).iloc[lasts].reindex(columns=OF_THE_LAST_DAY)
     return last.reset_index(drop=True).assign(
-        asset=pd.Categorical.from_codes(codes[ends], names.astype("str")),
-        month=months[ends],
-        session=calendar.number_of(dates[ends]),
-        first_session=calendar.number_of(dates[starts]),
+        delisting_return=finals[is_priced],
+        asset=pd.Categorical.from_codes(codes[lasts], names.astype("str")),
+        month=months[month_of_row[lasts]],
+        session=calendar.number_of(dates[lasts]),
+        first_session=calendar.number_of(dates[firsts]),
     )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import once_a_run
 from fedspeak.data.sessions import NEW_YORK, sessions
 
 END_OF_DAY = pd.Timedelta(hours=23, minutes=59)  # when a fact of unknown time counts as known
@@ -13,7 +14,8 @@ END_OF_DAY = pd.Timedelta(hours=23, minutes=59)  # when a fact of unknown time c
 
 def month_of(dates: Any) -> Any:
     """Months since January 1970, for one date or many."""
-    return np.asarray(dates, dtype="datetime64[us]").astype("datetime64[M]").astype(np.int64)[()]
+    times = np.asarray(dates, dtype="datetime64[us]")
+    return once_a_run(lambda distinct: distinct.astype("datetime64[M]").astype(np.int64), times)[()]
 
 
 def month_ends(months: Any) -> pd.DatetimeIndex:

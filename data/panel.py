@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
+from fedspeak.common.repeats import once_a_run
+from fedspeak.common.threads import by_blocks
 from fedspeak.data.clock import Clock
 from fedspeak.data.months import month_of
 from fedspeak.data.sessions import LONGEST_GAP, SHORT_GAP
@@ -104,7 +106,7 @@ def daily_panel(
     After LONGEST_GAP sessions its listing has ended. Each row depends only on the prices up to its day.
     Market values that `prices` lacks are the last month end's.
     """
-    periods, off = _periods(prices["date"], clock)
+    periods, off = clock.period_of(prices["date"]), off_the_calendar(prices["date"], clock)
     if off.mean() > MOST_ROWS_OFF_THE_CALENDAR:
         raise InputError(
             f"{off.mean():.0%} of the prices are of days on which the exchange was shut, such as"
@@ -156,7 +158,7 @@ def daily_panel(
 
 
 def _closes(prices: pd.DataFrame, assets: pd.Index, clock: Clock) -> np.ndarray:
-    periods, _ = _periods(prices["date"], clock)
+    periods = clock.period_of(prices["date"])
     return _Grids(periods - periods.min(), prices["asset"], assets)(prices["adj_close"])
 
 
@@ -176,15 +178,8 @@ def _moves(closes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def off_the_calendar(dates: pd.Series, clock: Clock) -> np.ndarray:
-    return _periods(dates, clock)[1]
-
-
-def _periods(dates: pd.Series, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
-    """Each of the sorted dates' period, and whether the exchange was shut on it."""
-    values = dates.to_numpy()
-    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-    periods, repeats = clock.period_of(values[starts]), np.diff(starts, append=len(values))
-    return periods.repeat(repeats), (clock.dates(periods).to_numpy() != values[starts]).repeat(repeats)
+    """Flag the dates on which the exchange was shut."""
+    return once_a_run(lambda days: clock.dates(clock.period_of(days)).to_numpy() != days, dates.to_numpy())
 
 
 def _delistings(
@@ -212,13 +207,12 @@ class _Grids:
 
     def __init__(self, rows: np.ndarray, names: pd.Series, assets: pd.Index) -> None:
         codes, distinct = pd.factorize(names)
-        self._cells, self._shape = (
-            (rows, assets.get_indexer(distinct)[codes]),
-            (rows.max(initial=-1) + 1, len(assets)),
-        )
+        self._shape = rows.max(initial=-1) + 1, len(assets)
+        columns = assets.get_indexer(distinct)
+        self._cells = by_blocks(lambda rows, codes: rows * len(assets) + columns[codes], rows, codes)
 
     def __call__(self, values: pd.Series) -> np.ndarray:
         grid = np.full(self._shape, np.nan)
-        grid[self._cells] = values
+        grid.ravel()[self._cells] = values
         grid.flags.writeable = False
         return grid

@@ -6,8 +6,9 @@ An event is all the rows of one asset that the same period is first to know. The
 2. A binary search finds the asset's last event whose period is not after the decision's.
 """
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ STALE_MONTHS = 12
 
 
 class NumberEvents(NamedTuple):
-    """Every event of a source, in order of period."""
+    """Events of a source, in order of period."""
 
     periods: np.ndarray
     columns: np.ndarray
@@ -137,28 +138,24 @@ class Timeline:
         numbers[places[is_fresh]] = values[is_fresh]
         return numbers
 
-    @property
-    def number_events(self) -> NumberEvents:
-        """What `numbers` looks up, for all events at once. A long source is indexed a block at a time."""
-
-        def events_of(index: _Events) -> NumberEvents:
-            events = index.periods.argsort(kind="stable")
-            values, months = self._numbers_of(index, events)
-            periods, columns, stale_from = (
-                each.astype(np.int32)
-                for each in (index.periods[events], index.columns[events], months + STALE_MONTHS)
-            )
-            return NumberEvents(periods, columns, values, stale_from)
-
-        def events_in(rows: Any) -> NumberEvents:
+    def number_events(self) -> Iterator[NumberEvents]:
+        """Yield what `numbers` looks up, for all events in order of period. A long source comes in blocks."""
+        if self._is_accounts:
+            yield self._in_order_of_period(self._number_index)
+            return
+        for rows in whole_groups(self.periods):
+            assert isinstance(rows, slice)  # since the periods are in order
             index = _Events(self.columns[rows], self.periods[rows])
-            index.rows += rows.start  # the periods are in order, so their blocks are slices
-            return events_of(index)
+            index.rows += rows.start
+            yield self._in_order_of_period(index)
 
-        if self._is_accounts or not len(self.table):
-            return events_of(self._number_index)
-        parts = map(events_in, whole_groups(self.periods))
-        return NumberEvents(*map(np.concatenate, zip(*parts, strict=True)))
+    def _in_order_of_period(self, index: _Events) -> NumberEvents:
+        periods = index.periods
+        events = periods.argsort(kind="stable")
+        values, months = self._numbers_of(index, events)
+        return NumberEvents(
+            periods[events], index.columns[events].astype(np.int64), values, months + STALE_MONTHS
+        )
 
     @cached_property
     def number_names(self) -> list[str]:

@@ -1,30 +1,30 @@
-"""Look for look-ahead: redo decisions with the future removed, and with it scrambled.
+"""Look for look-ahead: redo decisions with the future removed, and with it scrambled."""
 
-What counts as the future is worked out here from the raw tables, apart from the as-of view, so that
-a fault in that view cannot hide itself.
-"""
-
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.cache import Cache
 from fedspeak.common.errors import InputError
+from fedspeak.common.memory import free_cycles, release_freed
 from fedspeak.common.threads import rows_where
-from fedspeak.data.auctions import is_open
-from fedspeak.data.months import month_end, month_of
+from fedspeak.data.clock import Clock
 from fedspeak.data.study import Study
-from fedspeak.engine.backtest import Run, backtest
+from fedspeak.engine.backtest import backtest
 from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.forecasting.walk_forward import forecast_again, forecast_refit
+from fedspeak.engine.futures import FUTURES, with_future
+from fedspeak.engine.plugins.finding import Plugins
+from fedspeak.engine.settings import Settings
 from fedspeak.engine.setup import open_market
 from fedspeak.engine.trading.book import Book, Order
 from fedspeak.engine.trading.desk import Desk
 from fedspeak.engine.trading.portfolios import Name, Portfolio, strategy_desks, trade
-from fedspeak.engine.vectorbt_export import ledger_gap, replayer
+from fedspeak.engine.vectorbt_export import Replay, ledger_gap, replayer
 from fedspeak.engine.workers import Workers
 
 LEDGER_TOLERANCE = 1e-8
@@ -36,7 +36,7 @@ BLIND_SPOTS = [
     "settings, word lists or pretrained encoders that were chosen with hindsight",
     "decisions that were not sampled",
 ]
-Alter = Callable[[pd.DataFrame, np.ndarray], pd.DataFrame]  # a table, and which of its rows are the future
+UNCHANGED = "unchanged"
 Stage = tuple[str, list[Any]]  # its name, and all that it made
 Stages = Iterator[Stage]
 
@@ -60,7 +60,7 @@ class Audit:
             )
         else:
             decision, future, stage = found.iloc[0]
-            kind = "NOT REPEATABLE (seed any randomness)" if future == "unchanged" else "LOOK-AHEAD FOUND"
+            kind = "NOT REPEATABLE (seed any randomness)" if future == UNCHANGED else "LOOK-AHEAD FOUND"
             finding = (
                 f"{kind}: at the decision of {decision:%Y-%m-%d}, with the future {future}, the {stage}"
                 " differ."
@@ -73,26 +73,66 @@ class Audit:
         return "\n".join(lines)
 
 
+class _Audited(NamedTuple):
+    """What it takes to redo a run's decisions. It holds no market, since each redoing opens its own."""
+
+    study: Study
+    settings: Settings
+    plugins: Plugins
+    cache: Cache
+    clock: Clock
+    forecasts: pd.DataFrame  # model, decision, asset, forecast
+
+
+class _Reference(NamedTuple):
+    """One decision, redone on the data as they are."""
+
+    stages: list[Stage]
+    tolerance: float
+    differs_at: str  # the first stage that differs from the run, if any does
+
+
 def audit(refitter: Refitter, workers: Workers, decisions: int) -> Audit:
     """Run the backtest, and redo some of its decisions without the future.
 
     `decisions` is how many to redo, spread from the first to the last. They are refitted, whatever the cache
-    holds.
+    holds. A caller that keeps no hold on `refitter` lets its market be freed before the altered ones open.
     """
     if decisions < 1:
         raise InputError(f"An audit of {decisions} decisions checks nothing. Give 1 or more.")
+    is_large = sum(map(len, refitter.market.study.tables().values())) > MOST_ROWS_ON_THREADS
+    sharing = Workers(1 if is_large else workers.jobs)
     with replayer(apart=workers.jobs != 1) as replay:
-        run = backtest(refitter, workers)
-        clock = refitter.market.clock
-        sampled = _sampled(refitter, decisions)
-        gap = cache(lambda: float(np.max([ledger_gap(run, *name, replay) for name in run.portfolios])))
-        is_large = sum(map(len, run.study.tables().values())) > MOST_ROWS_ON_THREADS
-        sharing = Workers(1 if is_large else workers.jobs, meanwhile=gap)
-        done = dict(sharing.map(_redo, (refitter, run), sampled[::-1], "Auditing"))
-        largest_gap = gap()
-    checks = [(clock.date(period), *check) for period in sampled for check in done[period]]
+        audited, references, gap = _with_the_future(refitter, workers, sharing, decisions, replay)
+    del refitter
+
+    differs_at = {(period, UNCHANGED): each.differs_at for period, each in references.items()}
+    jobs = [(period, future) for period in sorted(references, reverse=True) for future in FUTURES]
+    free = free_cycles if is_large else lambda: None
+    differs_at |= sharing.map(_without_the_future, (audited, references), jobs, "Auditing", lambda _: free())
+    checks = [
+        (audited.clock.date(period), future, differs_at[period, future])
+        for period in sorted(references)
+        for future in (UNCHANGED, *FUTURES)
+    ]
     table = pd.DataFrame(checks, columns=["decision", "future", "differs_at"])
-    return Audit(table, largest_gap, run.study.provenance.simulated)
+    return Audit(table, gap, audited.study.provenance.simulated)
+
+
+def _with_the_future(
+    refitter: Refitter, workers: Workers, sharing: Workers, decisions: int, replay: Replay
+) -> tuple[_Audited, dict[int, _Reference], float]:
+    """Run the backtest, redo some decisions on the same data, and check the ledger."""
+    run = backtest(refitter, workers)
+    forecasts = run.all_forecasts.drop(columns=["month", "realized"])
+    audited = _Audited(run.study, run.settings, refitter.plugins, refitter.cache, run.market.clock, forecasts)
+    gap = cache(lambda: float(np.max([ledger_gap(run, *name, replay) for name in run.portfolios])))
+    if sharing.jobs == 1:
+        gap()  # first, while the least is in memory
+        release_freed()
+    shared, sampled = (refitter, audited, run.portfolios), _sampled(refitter, decisions)
+    references = replace(sharing, meanwhile=gap).map(_reference, shared, sampled[::-1], "Repeating decisions")
+    return audited, dict(references), gap()
 
 
 def _sampled(refitter: Refitter, count: int) -> list[int]:
@@ -112,36 +152,45 @@ def _sampled(refitter: Refitter, count: int) -> list[int]:
     return sampled
 
 
-def _redo(shared: tuple[Refitter, Run], period: int) -> tuple[int, list[tuple[str, str]]]:
-    """Redo one decision under each future, and name the first stage that then differs, if any does."""
-    refitter, run = shared
-    reference = list(_stages(refitter, run, period))
-    forecasts, _, orders = reference[-3:]
-    as_run = [_forecasts_at(run, run.forecasts, period), _orders_at(_as_run(refitter, run, period), period)]
-    checks = [("unchanged", _first_difference([forecasts, orders], iter(as_run), refitter.tolerance))]
-    for future, alter in (("removed", _removed), ("scrambled", _scrambled)):
-        stages = _stages_without_the_future(refitter, run, period, alter)
-        checks.append((future, _first_difference(reference, stages, refitter.tolerance)))
-    return period, checks
+def _reference(
+    shared: tuple[Refitter, _Audited, Mapping[Name, Portfolio]], period: int
+) -> tuple[int, _Reference]:
+    refitter, audited, portfolios = shared
+    stages = list(_stages(refitter, audited, period))
+    # Where only the last periods are replayed, the run stands for those periods with later forecasts known.
+    replayed = _forecasts_to_replay(refitter, audited, period, period + PERIODS_REPLAYED)
+    if replayed["decision"].iloc[0] > audited.forecasts["decision"].min():
+        portfolios = _traded_until(strategy_desks(refitter, replayed), period)
+    as_run = [_forecasts_at(audited.clock, audited.forecasts, period), _orders_at(portfolios, period)]
+    forecasts, _, orders = stages[-3:]
+    differs_at = _first_difference([forecasts, orders], iter(as_run), refitter.tolerance)
+    return period, _Reference(stages, refitter.tolerance, differs_at)
 
 
-def _as_run(refitter: Refitter, run: Run, period: int) -> Mapping[Name, Portfolio]:
-    """The run's portfolios or, where only the last periods are replayed, those with later forecasts known."""
-    replayed = _forecasts_to_replay(refitter, run, period, period + PERIODS_REPLAYED)
-    first_decision = run.warm_up.get("forecasts", run.forecasts)["decision"].min()
-    if replayed["decision"].iloc[0] <= first_decision:
-        return run.portfolios
-    return _traded_until(strategy_desks(refitter, replayed), period)
+def _without_the_future(
+    shared: tuple[_Audited, dict[int, _Reference]], job: tuple[int, str]
+) -> tuple[tuple[int, str], str]:
+    """Redo one decision under one of FUTURES, and name the first stage that then differs, if any does."""
+    (audited, references), (period, future) = shared, job
+
+    def stages() -> Stages:
+        study = with_future(audited.study, audited.settings, audited.clock, period, future)
+        market = open_market(study, audited.settings)
+        yield from _stages(
+            Refitter(market, audited.settings, audited.plugins, audited.cache), audited, period
+        )
+
+    return job, _first_difference(references[period].stages, stages(), references[period].tolerance)
 
 
-def _forecasts_to_replay(refitter: Refitter, run: Run, period: int, last: int) -> pd.DataFrame:
+def _forecasts_to_replay(refitter: Refitter, audited: _Audited, period: int, last: int) -> pd.DataFrame:
     """Those up to the period `last`. A user's strategy may remember anything, so it gets all earlier ones."""
-    clock, forecasts = run.market.clock, run.all_forecasts
+    clock, forecasts = audited.clock, audited.forecasts
     wanted = forecasts["decision"] <= clock.date(last)
-    if all(refitter.plugins.bind("strategy", spec).built_in for spec in run.settings.strategies):
-        hold = int(run.timing.exit(period)) - period
+    if all(refitter.plugins.bind("strategy", spec).built_in for spec in audited.settings.strategies):
+        hold = int(refitter.timing.exit(period)) - period
         wanted &= forecasts["decision"] >= clock.date(period - PERIODS_REPLAYED - hold)
-    return forecasts.iloc[rows_where(wanted.to_numpy())].drop(columns="realized")
+    return forecasts.iloc[rows_where(wanted.to_numpy())]
 
 
 def _traded_until(desks: Mapping[Name, Desk], period: int) -> dict[Name, Portfolio]:
@@ -151,22 +200,17 @@ def _traded_until(desks: Mapping[Name, Desk], period: int) -> dict[Name, Portfol
     }
 
 
-def _stages_without_the_future(refitter: Refitter, run: Run, period: int, alter: Alter) -> Stages:
-    market = open_market(_with_future(run, period, alter), run.settings)
-    yield from _stages(Refitter(market, run.settings, refitter.plugins, refitter.cache), run, period)
-
-
-def _stages(refitter: Refitter, run: Run, period: int) -> Stages:
+def _stages(refitter: Refitter, audited: _Audited, period: int) -> Stages:
     """Yield what each stage of one decision makes. Earlier decisions' forecasts are taken from the run."""
     assets = refitter.market.assets
     schedule = refitter.schedule
-    date = run.market.clock.date(period)
+    date = audited.clock.date(period)
     yield "assets in the universe", [period in schedule.forecast_periods, assets[schedule.columns[period]]]
     sample = refitter.samples[period]
     yield "prepared features", [sample.raw.names, sample.raw.rows, sample.raw.events]
-    forecasts = _forecasts_to_replay(refitter, run, period, period)
+    forecasts = _forecasts_to_replay(refitter, audited, period, period)
     models, today = list(forecasts["model"].unique()), forecasts["decision"] == date
-    if run.settings.signal:
+    if audited.settings.signal:
         [(_, entry)] = forecast_refit(refitter, (period, models), [period])
         forecasts.loc[today, "forecast"] = entry.forecasts
     else:
@@ -183,7 +227,7 @@ def _stages(refitter: Refitter, run: Run, period: int) -> Stages:
         for model in models:
             again = forecast_again(refitter, training, model, period)
             forecasts.loc[today & (forecasts["model"] == model), "forecast"] = again
-    yield _forecasts_at(run, forecasts, period)
+    yield _forecasts_at(audited.clock, forecasts, period)
     desks = strategy_desks(refitter, forecasts)
     traded = _traded_until(desks, period)
     # With a later horizon, the decision's own picks wait, and its order is for an earlier decision's.
@@ -192,8 +236,8 @@ def _stages(refitter: Refitter, run: Run, period: int) -> Stages:
     yield _orders_at(traded, period)
 
 
-def _forecasts_at(run: Run, forecasts: pd.DataFrame, period: int) -> Stage:
-    return "forecasts", [forecasts.loc[forecasts["decision"] == run.market.clock.date(period), "forecast"]]
+def _forecasts_at(clock: Clock, forecasts: pd.DataFrame, period: int) -> Stage:
+    return "forecasts", [forecasts.loc[forecasts["decision"] == clock.date(period), "forecast"]]
 
 
 def _orders_at(portfolios: Mapping[Name, Portfolio], period: int) -> Stage:
@@ -225,67 +269,3 @@ def _are_the_same(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> boo
     if ours.dtype.kind == "f":
         return np.allclose(ours, theirs, rtol=0, atol=tolerance, equal_nan=True)
     return bool((ours == theirs).all())
-
-
-def _with_future(run: Run, period: int, alter: Alter) -> Study:
-    """Return the run's study with `alter` applied to all that this period's decision could not know."""
-    study, daily = run.study, run.settings.daily
-    close = pd.Timestamp(run.market.clock.closes([period])[0])
-    day, month = close.normalize(), int(month_of(close))
-    if daily:  # orders go in before the close, so nothing that is dated by that close is known
-        cutoff = close - pd.Timedelta(minutes=10)
-        last_price_day = last_filing_day = day - pd.Timedelta(days=1)
-        last_quarter_end = month_end(month - 3)
-    else:
-        cutoff = close
-        last_price_day, last_filing_day = month_end(month), day
-        last_quarter_end = month_end(month - 2)
-
-    def future(name: str, table: pd.DataFrame) -> pd.Series:
-        if name == "fundamentals":
-            return (table["filed"] > last_filing_day) | (table["period_end"] > last_quarter_end)
-        if name == "rates":
-            return table["date"] >= day
-        if name in study.sources:
-            return table["known"] > cutoff
-        later = table["date"] > last_price_day
-        if name == "returns" and daily and study.prices is not None:
-            # A delisting is dated by its month, but has happened once the prices have stopped.
-            trading = study.prices.loc[
-                study.prices["date"].between(last_price_day, month_end(month)), "asset"
-            ]
-            has_gone = table["delisting_return"].notna() & ~table["asset"].isin(trading.unique())
-            later &= ~(has_gone & (table["date"] == month_end(month)))
-        return later
-
-    has_seen_the_open = run.settings.enter != "close" and not is_open(period)
-
-    def altered(name: str, table: pd.DataFrame) -> pd.DataFrame:
-        changed = alter(table, future(name, table).to_numpy())
-        if not has_seen_the_open or name in study.sources or "adj_open" not in table:
-            return changed
-        keys = ["date", "asset"]
-        opens = table.loc[table["date"] == day].set_index(keys)[["adj_open"]]
-        return opens.combine_first(changed.set_index(keys)).reset_index()[table.columns]
-
-    return study.altered(altered)
-
-
-def _removed(table: pd.DataFrame, future: np.ndarray) -> pd.DataFrame:
-    return table.iloc[rows_where(~future)].reset_index(drop=True)
-
-
-def _scrambled(table: pd.DataFrame, future: np.ndarray) -> pd.DataFrame:
-    rng = np.random.default_rng(0)
-    table = table.copy(deep=False)
-    for name in table.select_dtypes("float").columns.drop("halted", errors="ignore"):
-        values = table[name].to_numpy(copy=True)
-        cells = future & ~np.isnan(values)
-        shuffled = values[cells]
-        rng.shuffle(shuffled)
-        shuffled *= rng.uniform(0.2, 0.9, len(shuffled))
-        values[cells] = shuffled
-        table[name] = pd.Series(values, table.index, copy=False)
-    if "text" in table:
-        table.loc[future, "text"] = table.loc[future, "text"].str[::-1]
-    return table

@@ -120,9 +120,13 @@ class Run:
     @cached_property
     def whole_portfolios(self) -> dict[Name, Portfolio]:
         """`portfolios`, from before `--start` too. A run that was opened fills its stored orders again."""
-        if isinstance(self.ordered, dict):
-            return self.ordered
-        market, settings, weights = self.market, self.settings, self.ordered
+        if not isinstance(self.ordered, dict):
+            self.ordered = self._filled_again(self.ordered)
+            release_freed()  # the table of weights
+        return self.ordered
+
+    def _filled_again(self, weights: pd.DataFrame) -> dict[Name, Portfolio]:
+        market, settings = self.market, self.settings
         rows_of = weights.groupby(["model", "strategy"]).indices
         benchmarks = {}
         if ("", ALL_BANKS) not in rows_of:  # before format 3 they were stored too
@@ -140,8 +144,7 @@ class Run:
                 rebalanced = self._periods_of(table["date"])[table.filter(REBALANCED).to_numpy().ravel()]
             orders = portfolios.orders_in(venue, weights.iloc[rows_of.get(name, [])], rebalanced)
             replayed[name] = portfolios.replay(venue, orders, booked)
-        self.ordered = replayed | benchmarks  # which frees the table
-        return self.ordered
+        return replayed | benchmarks
 
     @cached_property
     def portfolios(self) -> dict[Name, Portfolio]:
@@ -186,7 +189,8 @@ def forecast(refitter: Refitter, workers: Workers) -> Made:
     _require_room(whole)
     made = walk_forward(whole, models_of(refitter), refitter.cache, workers)
     if len(made.forecasts) > MOST_WEIGHTS_KEPT:
-        refitter.forget_signal()
+        refitter.forget_rows()
+        whole.forget_rows()
     return made
 
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from fedspeak.common.files import read_own_csv, write_csv
-from fedspeak.common.memory import release_freed
+from fedspeak.common.memory import release_freed, repeated
+from fedspeak.common.repeats import run_starts
 from fedspeak.common.threads import by_blocks
 from fedspeak.data.months import month_ends
 from fedspeak.data.study import Study
@@ -69,10 +70,21 @@ def read_stored(path: Path) -> pd.DataFrame:
         return read_own_csv(path, COLUMN_TYPES)
     if path.stem == "weights" and path.parent.name != "sources":
         # They only become orders again, and as text their labels would take more memory than their numbers.
-        return pd.read_parquet(path, read_dictionary=["model", "strategy", "asset"])
-    table = pd.read_parquet(path)
+        table = pd.read_parquet(path, read_dictionary=["model", "strategy", "asset"])
+    elif path.stem == "forecasts" and path.parent.name != "sources":
+        table = pd.read_parquet(path, read_dictionary=["model"])
+        table["model"] = _as_text(table["model"])
+    else:
+        table = pd.read_parquet(path)
     release_freed()  # Arrow's copy of it
     return table
+
+
+def _as_text(labels: pd.Series) -> pd.Series:
+    """Turn categories that come in long runs into text, which `repeated` holds in next to no memory."""
+    starts = run_starts(labels.cat.codes.to_numpy())
+    runs = map(repeated, labels.iloc[starts], np.diff(starts, append=len(labels)).tolist())
+    return pd.concat(runs, ignore_index=True)
 
 
 def complete_forecasts(run: Run) -> None:

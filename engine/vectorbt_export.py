@@ -20,7 +20,7 @@ from fedspeak.engine.trading.portfolios import Name, Portfolio
 
 CASH = "(cash)"
 LOWEST_GROWTH = 1e-12  # vectorbt refuses a price of zero
-CELLS_AT_ONCE = 1_000_000  # periods times assets; vectorbt takes about 200 bytes for each
+CELLS_AT_ONCE = 400_000  # periods times assets; vectorbt takes about 200 bytes for each
 
 
 class Inputs(NamedTuple):
@@ -145,7 +145,9 @@ def replayer(apart: bool) -> Iterator[Replay]:
 
 
 def _load_vectorbt() -> None:
-    import vectorbt  # noqa: F401
+    """Replay one trade, which imports vectorbt and loads its kernels."""
+    one, closes = np.ones((1, 2)), month_ends([0, 1])
+    replayed(Inputs(0 * one, one / 2, 0 * one, closes, ["asset", CASH], 12, np.array([[0, 1], [0, 1]])))
 
 
 def ledger_gap(run: Run, model: str, strategy: str, replay: Replay = replayed) -> float:

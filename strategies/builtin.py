@@ -20,7 +20,7 @@ def threshold(view: StrategyView, level: float = 0.0) -> np.ndarray:
 @vectorised
 def top(view: StrategyView, n: int = 20) -> np.ndarray:
     """Hold the `n` highest forecasts, and any that tie with them."""
-    return _lowest(-view.forecast_array, n)
+    return _at_the_ends(view.forecast_array, n)[1]
 
 
 @strategy
@@ -39,7 +39,7 @@ def long_short(view: StrategyView, share: float = 0.2) -> np.ndarray:
     them. If all forecasts tie, it holds nothing.
     """
     forecasts, count = view.forecast_array, _count(view, share)
-    highest, lowest = _lowest(-forecasts, count), _lowest(forecasts, count)
+    lowest, highest = _at_the_ends(forecasts, count)
     long, short, tied = highest & ~lowest, lowest & ~highest, highest & lowest
     has_long, has_short = long.any(axis=0), short.any(axis=0)
     long |= tied & (has_short & ~has_long)
@@ -54,16 +54,18 @@ def entry_exit(view: StrategyView, entry: float = 0.02, exit: float = 0.0) -> np
     return threshold(view, entry) | (threshold(view, exit) & (view.last_weights.to_numpy() > 0))
 
 
-def _lowest(values: np.ndarray, count: int) -> np.ndarray:
-    """Whether each value is among the `count` lowest, or ties with one that is.
+def _at_the_ends(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Flag the `count` lowest values and the `count` highest, each with any that tie with one of them.
 
     Equal features can give forecasts that differ in their last bits, by their row in a matrix product.
     """
     sizes = np.abs(values)
     typical = np.sort(sizes)[len(sizes) // 2 :][:1]
-    limits = np.concatenate([[-np.inf], np.sort(values)])  # by count, the highest value that is picked
-    limit = limits.take(np.minimum(count, len(values)).astype(int), mode="clip")
-    return np.less_equal.outer(values - ROUNDING * np.maximum(sizes, typical), limit)
+    slack = ROUNDING * np.maximum(sizes, typical)
+    ranked = np.concatenate([[-np.inf], np.sort(values), [np.inf]])
+    places = np.maximum(np.minimum(count, len(values)), 0).astype(int)
+    lowest = np.less_equal.outer(values - slack, ranked[places])
+    return lowest, np.greater_equal.outer(values + slack, ranked[-1 - places])
 
 
 def _count(view: StrategyView, share: float) -> int:

@@ -89,8 +89,10 @@ def _show_run(result: Any) -> None:
         if result.folder
         else "Nothing was saved: give --out for the report."
     )
-    refits = f"Refitted {result.refits} of {len(result.refitter.schedule.served)} decisions."
-    _show([*result.tear_sheet.brief(), *([] if result.settings.signal else [refits]), saved])
+    blocks = result.tear_sheet.brief()
+    if not result.settings.signal:
+        blocks.append(f"Refitted {result.refits} of {len(result.refitter.schedule.served)} decisions.")
+    _show([*blocks, saved])
 
 
 def _show(blocks: list[Any]) -> None:

@@ -1,6 +1,6 @@
 """Figures about each call that rest on prices and earnings, each with the time that it is known."""
 
-import pandas as pd
+import numpy as np
 
 from fedspeak.data.calls.returns import abnormal_returns, earlier_returns
 from fedspeak.data.calls.surprises import surprises
@@ -9,8 +9,8 @@ from fedspeak.data.study import Study
 REACTION_DAYS = (-1, 2)
 
 
-def call_facts(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The figures and their times, with a row for each row of `study.calls`."""
+def call_facts(study: Study) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Return each figure's values and their times, with one for each row of `study.calls`."""
     surprise, earlier = surprises(study), earlier_returns(study)
     facts = {
         "SUE": (surprise, "sue_consensus"),
@@ -19,7 +19,7 @@ def call_facts(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
         "DAILY_VOLATILITY": (earlier, "volatility"),
         "REACTION": (abnormal_returns(study, *REACTION_DAYS), "car"),
     }
-    return (
-        pd.DataFrame({name: table[column] for name, (table, column) in facts.items()}, dtype=float),
-        pd.DataFrame({name: table["known"].astype("datetime64[us]") for name, (table, _) in facts.items()}),
-    )
+    return {
+        name: (table[column].to_numpy(float), table["known"].to_numpy("datetime64[us]"))
+        for name, (table, column) in facts.items()
+    }

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
+from fedspeak.common.repeats import numbered
 from fedspeak.data.sessions import NEW_YORK, sessions, zone_of
 
 # The markets that prices are compared with. Korea's calendar takes seconds to build, so it comes last.
@@ -19,7 +20,8 @@ def best_fit(dates: pd.Series, exchange: str = NEW_YORK) -> str:
 
     The evidence is the days on which one of the two is open and the other is shut.
     """
-    counts = dates.value_counts().sort_index()
+    day_of_row, days = numbered(dates.to_numpy())
+    counts = pd.Series(np.bincount(day_of_row), days)
     # A few assets may have prices on a holiday, as an American fund does among Japanese stocks.
     usual = counts.rolling(21, center=True, min_periods=1).median()
     traded = counts.index[counts >= usual / 2].to_numpy("datetime64[us]")

@@ -19,7 +19,7 @@ from fedspeak.data.tables import formats
 from fedspeak.data.tables.columns import ALSO_TICKERS, IDENTIFIERS, KNOWN, SERIES, key, spellings_of
 from fedspeak.data.tables.encoding import to_text
 from fedspeak.data.tables.formats import limit
-from fedspeak.data.tables.long_texts import stripped
+from fedspeak.data.tables.long_texts import has_only_bytes_above, stripped
 from fedspeak.data.tables.table import RawTable
 
 HEADER_ROWS = 40
@@ -213,9 +213,7 @@ def _read_uneven_rows(body: pa.Buffer, separator: str, width: int, wanted: list[
 
 def _tidy(cells: pd.Series) -> pd.Series:
     """Return text without padding or empty cells. A quote is left on a cell that had a space before it."""
-    # Most columns hold no byte that could be padding, and this finds that ten times faster than trimming.
-    contents = (chunk.buffers()[2] or b"" for chunk in pa.table([cells], ["text"])["text"].chunks)
-    if all(np.frombuffer(content, np.int8).min(initial=127) > ord('"') for content in contents):
+    if has_only_bytes_above('"', cells):  # as most columns do, and then none of them can be padding
         return cells
     text = cells.str.strip(' \t\u00a0"')
     return text.mask(empty) if (empty := text == "").any() else text

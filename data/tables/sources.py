@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from fedspeak.common.errors import InputError
 from fedspeak.common.progress import track
+from fedspeak.common.repeats import numbered
 from fedspeak.common.wording import some
 from fedspeak.data.clock import EASTERN
 from fedspeak.data.months import END_OF_DAY
@@ -19,6 +20,7 @@ from fedspeak.data.tables.fred import is_fred, released_rows
 from fedspeak.data.tables.layouts import by_asset
 from fedspeak.data.tables.layouts.by_asset import Assets
 from fedspeak.data.tables.reader import Source, read_table
+from fedspeak.data.tables.sorting import rises_throughout
 from fedspeak.data.tables.table import RawTable
 from fedspeak.data.tables.times import local_times, moments_in, read_times
 
@@ -54,6 +56,8 @@ def read_source(
     rows.insert(0, "date", known.dt.normalize())
     rows.insert(1, "known", known)
     # Rows that share a time and an asset are sorted by what they hold, so that the file's order never shows.
+    if rises_throughout(rows.iloc[:, 1:]):
+        return rows
     keys = [(column, "ascending") for column in rows.columns[1:]]
     order = pc.sort_indices(pa.Table.from_pandas(rows), keys).to_numpy()
     is_sorted = (order[1:] > order[:-1]).all()
@@ -82,7 +86,8 @@ def source_rows(
     if is_fred(table):
         return released_rows(table)
     rows, assets = read_times(table, zone), assets or Assets()
-    if rows["date"].nunique() > 2 and rows["date"].dt.is_month_start.all():
+    days = pd.DatetimeIndex(numbered(rows["date"].to_numpy())[1])
+    if len(days) > 2 and days.is_month_start.all():
         table.notes.append("Each row counts as known on its date, the 1st. If it names a month, correct it.")
     table.ignore(["date"] if table.has("known") else [])
     texts = text_columns(table)

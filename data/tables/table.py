@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fedspeak.common.errors import InputError
+from fedspeak.common.repeats import run_starts
 from fedspeak.common.wording import some
 from fedspeak.data.tables import cells
 from fedspeak.data.tables.columns import LABELS, SPELLINGS, key, stated_power
@@ -154,9 +155,18 @@ class RawTable:
         """Give each row the value of its code, as `pd.factorize` numbers them. A code of -1 has none."""
         return pd.Series(values.take(codes, allow_fill=True), self.rows.index, copy=False)
 
+    def distinct(self, position: int) -> tuple[np.ndarray, pd.Index]:
+        """Return `pd.factorize` of a column. It is quick for dates that repeat from row to row."""
+        column = self.rows[position]
+        if not isinstance(column.dtype, np.dtypes.DateTime64DType):
+            return pd.factorize(column)
+        starts = run_starts(column.to_numpy())
+        codes, found = pd.factorize(column.iloc[starts])
+        return codes.astype(np.int32).repeat(np.diff(starts, append=len(column))), found
+
     def labels(self, column: Column, *, required: bool = True) -> pd.Series:
         """Identifiers as sorted categories. 0012 is not 12."""
-        codes, found = pd.factorize(self.rows[self.take(column)])
+        codes, found = self.distinct(self.take(column))
         names = found.astype("str").str.replace(WHOLE_POINT, r"\1", regex=True).str.normalize("NFC")
         labels = self.spread(pd.Categorical(names), codes)
         if required:
@@ -234,8 +244,9 @@ class RawTable:
 
     def sample(self, position: int, size: int = SAMPLE_ROWS) -> pd.Series:
         """Return the starts of about `size` cells that hold something, from all over a column, as text."""
-        filled = np.flatnonzero(self.rows[position].notna())
-        sample = self.rows[position].iloc[filled[:: len(filled) // size + 1]].astype("str").str[:300]
+        column = self.rows[position]
+        filled = np.flatnonzero(column.notna()) if column.hasnans else range(len(column))
+        sample = column.iloc[list(filled[:: len(filled) // size + 1])].astype("str").str[:300]
         return sample[~sample.str.lower().isin(self.missing_words)]
 
     def holds_numbers(self, position: int, share: float = 0.75) -> bool:
@@ -298,7 +309,7 @@ class RawTable:
 
     def date_labels(self, column: Column, *, required: bool = True, as_written: bool = False) -> pd.Series:
         """Dates as sorted categories. Unless `as_written`, a time in UTC gives its exchange's day."""
-        codes, found = pd.factorize(self.rows[self.take(column)])
+        codes, found = self.distinct(self.take(column))
         if (days := cells.iso_dates(found)) is None:
             stamps = cells.as_stamps(found)
             if not as_written and (zone := cells.trading_zone(stamps)):
@@ -306,9 +317,9 @@ class RawTable:
                 local = pd.to_datetime(stamps, utc=True, format="mixed", errors="coerce").dt.tz_convert(zone)
                 stamps = local.dt.strftime("%Y-%m-%d").fillna(stamps)
             day_of_cell, texts = pd.factorize(cells.split_stamps(stamps)[0])
-            codes = np.append(day_of_cell, -1)[codes]
             if (days := cells.iso_dates(texts)) is None:
-                days = self._parse_dates(texts.tolist(), codes, column)
+                days = self._parse_dates(texts.tolist(), np.append(day_of_cell, -1)[codes], column)
+            days = np.append(days, np.datetime64("NaT"))[day_of_cell]
         dates = self.spread(pd.Categorical(np.array(days, "datetime64[us]")), codes)
         if required:
             self.reject(dates.isna(), column, f"gives no date. Fill it in, {OR_DELETE}")

@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.memory import repeated
 from fedspeak.data.clock import EASTERN
 from fedspeak.data.tables import cells
 from fedspeak.data.tables.table import RawTable
@@ -127,7 +128,7 @@ def _is_later(one: pd.DataFrame, other: pd.DataFrame, zone: str) -> pd.Series:
     """A bare date is later than a stamp only if it is a later day, since the stamp says more of its own."""
     adds_time = (one["date"] == other["date"]) & one["time"].notna()
     by_day = (one["date"] > other["date"]) | adds_time | other["date"].isna()
-    both_timed = (one["date"] + one["time"]).notna() & (other["date"] + other["time"]).notna()
+    both_timed = one["date"].notna() & one["time"].notna() & other["date"].notna() & other["time"].notna()
     if not both_timed.any():
         return by_day
     return by_day.mask(both_timed, local_times(one, zone) > local_times(other, zone))
@@ -159,13 +160,13 @@ def _example(table: RawTable, columns: list[int], times: pd.DataFrame, zone: str
 
 def _clocks_of(table: RawTable, day: int, column: int) -> pd.DataFrame:
     """Return the `time` and `time_zone` in `column`, whose dates are in `day`. Each time is parsed once."""
-    cell_of_row, distinct = pd.factorize(table.rows[column])
+    cell_of_row, distinct = table.distinct(column)
     written = cells.as_stamps(distinct)
     _, clocks = cells.split_stamps(written)
     if column != day:  # 1630 and 16h30 are times too, in a column of their own
         clocks = clocks.fillna(written.mask(written.str.lower().isin(cells.MISSING)))
     clock_of_cell, distinct = pd.factorize(clocks)
-    codes = np.append(clock_of_cell, -1)[cell_of_row]
+    codes = np.append(clock_of_cell, -1).astype(np.int32)[cell_of_row]
     reject = partial(table.reject_coded, codes, column)
     parts = cells.extract(pd.Series(distinct, dtype="str"), _CLOCK)
     hour, half = parts["hour"].astype(float), parts["half"].str.lower()
@@ -181,8 +182,12 @@ def _clocks_of(table: RawTable, day: int, column: int) -> pd.DataFrame:
     if (seconds == 0).any() and (seconds > 0).any():
         table.notes.append("Midnight may stand for no time, so it counts as after that day's close.")
     times = table.spread(pd.to_timedelta(seconds.where(seconds > 0), unit="s").dt.as_unit("us").array, codes)
-    zones = table.spread(zones.array, codes).fillna(_stated_zones(table, [column, day]))
-    return pd.DataFrame({"time": times, "time_zone": zones.where(times.notna())})
+    stated = _stated_zones(table, [column, day])
+    if zones.isna().all() and not len(stated):  # as in most tables
+        zones = repeated(None, len(times)).set_axis(times.index)
+    else:
+        zones = table.spread(zones.array, codes).fillna(stated).where(times.notna())
+    return pd.DataFrame({"time": times, "time_zone": zones}, copy=False)
 
 
 def _stated_zones(table: RawTable, columns: list[int]) -> pd.Series | str:

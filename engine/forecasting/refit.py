@@ -123,9 +123,11 @@ class Refitter:
         """The signal at all decisions, if it is a formula or a column. It then needs no samples."""
         return self.formulas.signal(self.groups, self.decisions)
 
-    def forget_signal(self) -> None:
-        """Free the grid of a signal that is a source's column. It is made again if it is needed."""
-        vars(self).pop("signal", None)
+    def forget_rows(self) -> None:
+        """Free the signal's grid and each decision's assets. They are worked out again if they are needed."""
+        for name in ("signal", "schedule"):
+            vars(self).pop(name, None)
+        self.market.forget_candidates()
 
     @cached_property
     def groups(self) -> list[Group]:

@@ -154,5 +154,5 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     known = (~np.isnan(values)).sum(axis=0)
     if not known.any():
         return np.broadcast_to(0.0, values.shape)  # which takes no memory
-    ranks = pd.DataFrame(values).rank().to_numpy()
-    return np.nan_to_num((ranks - (known + 1) / 2) * np.sqrt(12) / np.maximum(known, 1))
+    ranks = pd.DataFrame(values, copy=False).rank().to_numpy()
+    return np.where(np.isnan(values), 0, (ranks - (known + 1) / 2) * np.sqrt(12) / np.maximum(known, 1))

@@ -71,21 +71,21 @@ def rows_on(values: np.ndarray, columns: np.ndarray, wanted: np.ndarray) -> np.n
         return values
     if not len(columns) or not len(wanted):
         return np.zeros((*values.shape[:-2], len(wanted), values.shape[-1]))
-    place_of = np.full(columns[-1] + 2, -1)  # a table is several times quicker than a search
-    place_of[columns] = np.arange(len(columns))
-    places = place_of.take(wanted, mode="clip")
-    rows = values.take(places, axis=-2)
-    rows *= (places >= 0)[:, None]
-    return rows
+    place_of = np.zeros(columns[-1] + 2, np.int64)  # a table is several times quicker than a search
+    place_of[columns] = np.arange(1, len(columns) + 1)
+    under_zeros = np.concatenate((np.zeros((*values.shape[:-2], 1, values.shape[-1])), values), axis=-2)
+    return under_zeros.take(place_of.take(wanted, mode="clip"), axis=-2)
 
 
 def in_any_portfolio(values: np.ndarray) -> np.ndarray:
     """The places of the rows that are not all zeros."""
+    if values.shape[1] == 1:
+        return (values.ravel() != 0).nonzero()[0]
     return np.logical_or.reduce(values, axis=1).nonzero()[0]
 
 
 def same_assets(columns: np.ndarray, others: np.ndarray) -> bool:
-    return columns is others or columns.tobytes() == others.tobytes()
+    return columns is others or (len(columns) == len(others) and columns.tobytes() == others.tobytes())
 
 
 def all_assets(*lists: np.ndarray) -> np.ndarray:

@@ -108,6 +108,10 @@ class Ledger:
         if self._unfilled is not None:
             self._unfilled = Book(self._unfilled.columns, self._drifted(period, *self._unfilled))
 
+    def _sizes(self, weights: np.ndarray) -> np.ndarray:
+        """Each portfolio's long and short positions together."""
+        return self._ones[: len(weights)].dot(np.abs(weights))
+
     def _standing_target(self) -> Book:
         """With no new order: the holdings, and whatever of the last order is still to be done."""
         if self._unfilled is not None:
@@ -145,15 +149,15 @@ class Ledger:
             free = Book(columns[priced], weights.compress(priced, axis=0))
         if holdings_priced:
             return free
-        stuck = self.held.columns[self._venue.halted[row].take(self.held.columns)]
-        if not len(stuck):
+        halted = self._venue.halted[row].take(self.held.columns).nonzero()[0]
+        if not len(halted):
             return free
+        stuck, frozen = self.held.columns.take(halted), self.held.weights.take(halted, axis=0)
         self._unsold = Book(stuck, (target.on(stuck) == 0).astype(float))
-        frozen = self.held.on(stuck)
         # Money that is stuck cannot buy anything else.
-        room = np.maximum(np.abs(weights).sum(axis=0), 1) - np.abs(frozen).sum(axis=0)
-        wanted = np.abs(free.weights).sum(axis=0)
-        scale = np.where(wanted > room + 1e-12, np.maximum(room, 0) / np.where(wanted > 0, wanted, 1), 1)
+        room = np.maximum(self._sizes(weights), 1) - self._sizes(frozen)
+        wanted = self._sizes(free.weights)
+        scale = np.where(wanted > room + 1e-12, np.maximum(room, 0) / np.maximum(wanted, DUST), 1)
         columns = np.concatenate([free.columns, stuck])
         order = columns.argsort(kind="stable")  # which only has to merge the two
         return Book(columns.take(order), np.concatenate([free.weights * scale, frozen]).take(order, axis=0))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.threads import by_blocks, rows_where
+from fedspeak.common.repeats import once_a_run, run_starts
+from fedspeak.common.threads import rows_where
 from fedspeak.data.market import Market
 from fedspeak.engine.settings import Settings
 from fedspeak.engine.timing import Timing
@@ -43,11 +44,8 @@ class LiveByPeriod(Mapping[int, Live]):
 def cells_of(market: Market, forecasts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """For each row of a table of forecasts, the decision's period and the asset's column, in 32 bits."""
 
-    def periods_of(dates: np.ndarray) -> np.ndarray:
-        codes, distinct = pd.factorize(dates)
-        return market.clock.period_of(distinct).astype(np.int32)[codes]
-
-    periods = by_blocks(periods_of, forecasts["decision"].to_numpy())
+    dates = forecasts["decision"].to_numpy()
+    periods = once_a_run(lambda distinct: market.clock.period_of(distinct).astype(np.int32), dates)
     return periods, market.columns_of(forecasts["asset"], np.int32)
 
 
@@ -58,7 +56,7 @@ class Forecasts:
         """`until` is the last period in which a forecast can expire, if not the last that prices reach."""
         self._rows = table.iloc[rows_where((table["model"] == model).to_numpy())]
         self._market, self._settings, self._timing = market, settings, Timing(market, settings)
-        self.decisions = np.sort(pd.unique(self._every_row.made)).astype(np.int64)
+        self.decisions = np.unique(self._every_row.made[run_starts(self._every_row.made)]).astype(np.int64)
         if until is None:
             until = market.panel.last + market.clock.price_lag
         self._last = max(until, int(self.decisions[-1]))

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from fedspeak.common.files import write_text
+from fedspeak.common.memory import release_freed
 from fedspeak.data.checks.findings import Finding, find_problems
 from fedspeak.engine.backtest import Run
 from fedspeak.engine.trading.benchmarks import ALL_BANKS
@@ -171,7 +172,7 @@ class TearSheet:
             self.first_screen,
             *([] if self.hindsight is None else [hindsight_section(analysis, self.hindsight)]),
             strategies_section(portfolios, figures, said),
-            *trades_section(portfolios),
+            *self._trades,
             *([text_section(self.text_test)] if self.text_test else []),
             performance_section(portfolios, figures, self.by_fund_size),
             attribution_section(portfolios, self.attribution, verdict_details(analysis, self.verdict)),
@@ -238,12 +239,20 @@ class TearSheet:
             "findings": [finding.summary for finding in self.findings],
         }
 
-    def write(self, folder: Path, explanation: Explanation | None = None) -> None:
-        with one_blas_thread(fitting=False), ThreadPoolExecutor(1) as beside:
-            # The text test is the longest piece, and shares nothing with the others.
+    def work_out(self) -> None:
+        """Compute the slow parts. The two that can use only one core run beside the others."""
+        with one_blas_thread(fitting=False), ThreadPoolExecutor(2) as beside:
             testing = beside.submit(lambda: self.text_test)
-            _ = self.verdict, self.skill, self.referee, self.event_study, self.findings
-            testing.result()
+            _ = self.verdict, self._portfolios
+            tracing = beside.submit(lambda: self._trades)
+            _ = self.skill, self.signal, self.findings
+            for large in ("referee", "event_study"):
+                release_freed()
+                getattr(self, large)
+            testing.result(), tracing.result()
+
+    def write(self, folder: Path, explanation: Explanation | None = None) -> None:
+        self.work_out()
         write_text(folder / "summary.json", json.dumps(self.summary(), indent=2))
         if self.latex:
             write_text(folder / LATEX_FILE, self.latex)
@@ -272,6 +281,10 @@ class TearSheet:
     @cached_property
     def _portfolios(self) -> Portfolios:
         return Portfolios(self.analysis)
+
+    @cached_property
+    def _trades(self) -> list[Section]:
+        return trades_section(self._portfolios)
 
     @property
     def _by_portfolio(self) -> pd.DataFrame:

@@ -5,11 +5,12 @@ that auction is an open, day 0 is the night before it, and day 1 is the rest of 
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import each_group, numbered
 from fedspeak.common.threads import Rows, blocks, by_blocks, on_threads, rows_where, whole_groups
 from fedspeak.data.auctions import is_open
 from fedspeak.reports.statistics.analysis import Analysis, mean_returns
@@ -20,7 +21,7 @@ from fedspeak.reports.statistics.inference import (
     t_critical,
 )
 from fedspeak.reports.statistics.quantiles import QUANTILES, fifth_of, peers_of
-from fedspeak.reports.statistics.ranks import Peers, numbered, totals
+from fedspeak.reports.statistics.ranks import Peers, totals
 
 DAYS = np.arange(-10, 31)
 WINDOWS = {"before": (-10, -1), "reaction": (0, 0), "after": (1, 30)}
@@ -29,6 +30,7 @@ SPREAD = "spread"
 DECIDED = "after_decision"  # the window "after", from the decision of a run that decides later than day 0
 HOLD = "hold"  # the window that the run itself holds, from its entry to its exit
 LEAST_DATES = 5  # for an interval
+AUCTIONS_AT_ONCE = 32
 
 
 class Events(NamedTuple):
@@ -173,21 +175,15 @@ def _by_fifth(
     dates = np.unique(pd.unique(auction) // steps)
     sums, counts = np.zeros((2, QUANTILES, len(dates), len(DAYS)))
     has_event = np.zeros((QUANTILES, len(dates)), bool)
-    days_and_one_before, each_fifth = np.r_[DAYS[0] - 1, DAYS], np.eye(QUANTILES)
-    for block in whole_groups(auction):
-        columns, members = column[block], each_fifth.take(fifths[block] - 1, axis=0)
-        starts, firsts = np.unique(auction[block], return_index=True)
-        for start, rows in zip(starts.tolist(), map(slice, firsts, [*firsts[1:], None]), strict=True):
-            edges = _end_of(start, days_and_one_before, steps) + 1
-            moves = abnormal.part(edges[0], edges[-1], columns[rows])
-            missing, sizes = np.isnan(moves), members[rows].sum(axis=0)
-            incomplete = missing.any(axis=0)
-            moves[missing] = 0
-            present = sizes - missing[:, incomplete] @ members[rows][incomplete]
-            at, days = dates.searchsorted(start // steps), edges[:-1] - edges[0]
-            sums[:, at] += np.add.reduceat(moves @ members[rows], days).T
-            counts[:, at] += np.maximum.reduceat(present, days).T
-            has_event[:, at] |= sizes > 0
+
+    def totals_of(rows: Rows) -> _Totals:
+        return _totals_by_auction(abnormal, steps, auction[rows], column[rows], fifths[rows])
+
+    for part in on_threads(totals_of, each_group(auction // AUCTIONS_AT_ONCE), len(auction)):
+        own_dates: Any = slice(None), dates.searchsorted(part.auctions // steps)
+        np.add.at(sums, own_dates, part.sums)
+        np.add.at(counts, own_dates, part.counts)
+        np.logical_or.at(has_event, own_dates, part.events > 0)
 
     means: dict[int | str, _Means] = {}
     for at in np.flatnonzero(has_event.any(axis=1)).tolist():
@@ -199,6 +195,40 @@ def _by_fifth(
         high.mean - low.mean, high.influence - low.influence, dates, min(high.clusters, low.clusters)
     )
     return means
+
+
+class _Totals(NamedTuple):
+    auctions: np.ndarray
+    events: np.ndarray  # how many there are, by fifth and auction
+    sums: np.ndarray  # of their abnormal returns, by fifth, auction and day
+    counts: np.ndarray  # of those returns
+
+
+def _totals_by_auction(
+    abnormal: _Abnormal, steps: int, auction: np.ndarray, column: np.ndarray, fifths: np.ndarray
+) -> _Totals:
+    """Add up the events of a few auctions that lie close together, as one product of two matrices."""
+    auction_of_event, auctions = numbered(auction)
+    asset_of_event, assets = pd.factorize(column)
+    shape = QUANTILES, len(auctions), len(assets)
+    cells = np.ravel_multi_index((fifths - 1, auction_of_event, asset_of_event), shape)
+    members = np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(float)
+
+    # A day is one row of the returns or two. These are by auction and day.
+    ends = _end_of(auctions[:, None], np.r_[DAYS[0] - 1, DAYS], steps)
+    start = int(ends.min()) + 1
+    first_rows, last_rows = ends[:, :-1] + 1 - start, ends[:, 1:] - start
+    moves = abnormal.part(start, int(ends.max()) + 1, assets)
+    is_known = ~np.isnan(moves)
+
+    def summed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each fifth's total in the first row of each day, and in the last."""
+        by_row, own = members @ values.T, np.arange(len(auctions))[:, None]
+        return by_row[:, own, first_rows], by_row[:, own, last_rows]
+
+    first, last = summed(np.where(is_known, moves, 0))
+    sums = first + last * (last_rows > first_rows)
+    return _Totals(auctions, members.sum(axis=2), sums, np.maximum(*summed(is_known.astype(float))))
 
 
 def _cumulate(means: _Means, first: int, last: int) -> pd.DataFrame:

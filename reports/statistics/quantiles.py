@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import numbered
 from fedspeak.common.threads import Rows, on_threads, whole_groups
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.statistics.inference import Estimate, hac_intercept
-from fedspeak.reports.statistics.ranks import Peers, less_the_mean, numbered
+from fedspeak.reports.statistics.ranks import Peers, less_the_mean
 from fedspeak.reports.statistics.skill import ROWS_TO_RANK, errors, has_few_outcomes, overlap_of
 
 QUANTILES = 5
@@ -35,7 +36,8 @@ def peers_of(analysis: Analysis, rows: pd.DataFrame) -> np.ndarray:
 def fifth_of(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Number each value's fifth in its group, from 1 for the least to 5, or 0 if all are equal."""
     fifths = np.empty(len(values), np.int8)
-    for rows in whole_groups(groups):
+
+    def fill(rows: Rows) -> None:
         peers = Peers(groups[rows])
         places = peers.percentiles(values[rows])
         least, greatest = np.ones(peers.groups.max() + 1), np.zeros(peers.groups.max() + 1)
@@ -44,6 +46,8 @@ def fifth_of(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
         is_least, is_greatest = places == least[peers.groups], places == greatest[peers.groups]
         between = (places * QUANTILES).astype(np.int8) + 1
         fifths[rows] = np.select([is_least & is_greatest, is_least, is_greatest], [0, 1, QUANTILES], between)
+
+    on_threads(fill, whole_groups(groups), len(values))
     return fifths
 
 
@@ -52,15 +56,19 @@ def returns_by_fifth(analysis: Analysis, rows: pd.DataFrame) -> Fifths | None:
     within = "month" if analysis.run.market.by_asset and has_few_outcomes(rows) else "decision"
     columns = [rows[name].to_numpy() for name in ("month", within, "forecast", "realized")]
 
-    def gains_in(block: Rows) -> pd.Series:
+    def gains_in(block: Rows) -> pd.DataFrame:
         known = ~np.isnan(columns[-1][block])
         months, dates, forecast, realized = (column[block][known] for column in columns)
         peers = numbered(dates)[0]
-        beyond = pd.Series(less_the_mean(realized, peers))
-        return beyond.groupby([months, fifth_of(forecast, peers).astype(np.int64)]).mean()
+        month_of_row, months = numbered(months)
+        cells, width = month_of_row * (1 + QUANTILES) + fifth_of(forecast, peers), 1 + QUANTILES
+        sums = np.bincount(cells, less_the_mean(realized, peers), len(months) * width)
+        counts = np.bincount(cells, minlength=len(sums))
+        return pd.DataFrame((sums / np.where(counts, counts, np.nan)).reshape(-1, width), months)
 
     means = pd.concat(on_threads(gains_in, whole_groups(columns[0]), len(rows)))
-    gains = means.rename_axis(["month", "fifth"]).unstack().drop(columns=0, errors="ignore").dropna(how="all")
+    gains = means.rename_axis(index="month", columns="fifth").drop(columns=0)
+    gains = gains.dropna(how="all").dropna(how="all", axis=1)
     if gains.empty:
         return None
     return Fifths(

@@ -2,62 +2,89 @@
 
 import numpy as np
 
+from fedspeak.common.threads import Rows
+
 LARGEST = np.finfo(float).max
+MANY_TIES = 0.2  # with a larger share of ties, it is quicker not to pick them out
 
 
 class Peers:
-    """Each group is a row of a grid, since many short sorts are quicker than one long one.
+    """Ranks values among those of the same group.
 
+    numpy sorts numbers three times as fast as it finds their order, and many short rows faster than one long
+    one. So each group is sorted as a row of a grid, and each number carries its place in its last bits.
     Long columns are best given a block of `whole_groups` at a time, which fits the processor's cache.
     """
 
     def __init__(self, groups: np.ndarray) -> None:
         """`groups` are whole numbers that lie close together."""
         self.groups = groups.astype(np.int64) - (groups.min() if len(groups) else 0)  # from 0
-        order = self.groups.argsort(kind="stable")
-        in_order = self.groups.take(order)
-        sizes = np.diff(in_order.searchsorted(np.arange(in_order.max(initial=0) + 2)))
+        self._counting = np.arange(len(groups))
+        self._last_bits = 2 ** len(groups).bit_length() - 1
+        is_in_order = (groups[1:] >= groups[:-1]).all()
+        order = slice(None) if is_in_order else self.groups.argsort(kind="stable")
+
+        # These arrays describe the values once they are sorted, by group and then from the least.
+        self._sorted_groups = self.groups[order]
+        edges = self._sorted_groups.searchsorted(np.arange(self.groups.max(initial=0) + 2))
+        sizes = np.diff(edges)
+        places = self._counting - edges[:-1].repeat(sizes)
+        self._sizes = sizes
+        self._percentiles = (places + 0.5) / sizes.astype(float).repeat(sizes)
         self._shape = len(sizes), max(1, sizes.max())
-        self._row_starts = np.arange(len(sizes)) * self._shape[1]
-        blanks_before = self._row_starts - (sizes.cumsum() - sizes)
-        self._cells = np.empty(len(groups), np.int64)
-        self._cells[order] = np.arange(len(groups)) + blanks_before.repeat(sizes)
-        self._sizes = sizes.astype(float)[self.groups]
-        self._places = np.tile(np.arange(self._shape[1]) + 0.5, self._shape[0])
+        self._sorted_cells = self._sorted_groups * self._shape[1] + places
+
+        self._cells = self._sorted_cells  # of the values as they are given
+        if not is_in_order:
+            self._cells = np.empty_like(self._sorted_cells)
+            self._cells[order] = self._sorted_cells
 
     def percentiles(self, values: np.ndarray) -> np.ndarray:
-        """Each finite value's place in its group, from 0 to 1, with a mean of 0.5. Ties share theirs."""
-        grid = np.full(self._shape, LARGEST)
-        flat = grid.ravel()
-        flat[self._cells] = values.clip(-LARGEST, LARGEST)
-        order, ordered = self._sorted(grid)
-        places = self._places
-        tied = np.zeros(self._shape, bool)  # with the one before
-        tied[:, 1:] = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] < LARGEST)
-        if tied.any():
-            starts = np.flatnonzero(~tied)
-            ties = np.diff(starts, append=tied.size)
-            places = (places[starts] + (ties - 1) / 2).repeat(ties)
-        flat[order.ravel()] = places
-        return flat.take(self._cells) / self._sizes
+        """Return each value's place in its group, from 0 to 1, with a mean of 0.5. Ties share theirs.
 
-    def _sorted(self, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cells that put each row in order, and their values.
-
-        numpy sorts numbers three times as fast as it finds their order, so each number carries its column in
-        its last bits. A row in which those bits mattered is sorted again.
+        No value may be NaN.
         """
-        last_bits = 2 ** int(self._shape[1]).bit_length() - 1
-        order = grid.view(np.int64) & ~last_bits
-        order |= np.arange(self._shape[1])
-        order.view(float).sort(axis=1)
-        order &= last_bits
-        order += self._row_starts[:, None]
-        ordered = grid.take(order)
-        for row in np.flatnonzero((ordered[:, 1:] < ordered[:, :-1]).any(axis=1)):
-            exact = ordered[row].argsort()
-            order[row], ordered[row] = order[row, exact], ordered[row, exact]
-        return order, ordered
+        keys = self._sorted_keys(values)
+        is_close = (keys[1:] ^ keys[:-1]).view(np.uint64) <= self._last_bits
+        order = np.bitwise_and(keys, self._last_bits, out=keys)
+        percentiles = np.empty(len(values))
+        close: Rows = slice(None)
+        if np.count_nonzero(is_close) < MANY_TIES * len(values):
+            percentiles[order] = self._percentiles
+            close = np.flatnonzero(np.append(is_close, False) | np.append(False, is_close))
+        if len(rows := order[close]):
+            rows, exact = self._told_apart(values, rows, close)
+            percentiles[rows] = exact
+        return percentiles
+
+    def _sorted_keys(self, values: np.ndarray) -> np.ndarray:
+        """Return the values' bits by group and from the least, with each value's place as its last bits."""
+        numbers = np.clip(values, -LARGEST, LARGEST, dtype=float)
+        numbers += 0.0  # which turns -0.0 into 0.0
+        keys = numbers.view(np.int64)
+        keys &= ~self._last_bits
+        keys |= self._counting
+        grid = np.full(self._shape, np.inf)
+        grid.ravel()[self._cells] = numbers
+        grid.sort(axis=1)
+        return grid.view(np.int64).take(self._sorted_cells, out=keys, mode="clip")
+
+    def _told_apart(
+        self, values: np.ndarray, rows: np.ndarray, places: Rows
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rank the `rows` that agree with a neighbour in all but their last bits, and so may be tied.
+
+        `places` are where they were sorted to. Return the rows in their true order, and their percentiles.
+        """
+        groups, exact = self._sorted_groups[places], values[rows]
+        same_group = groups[1:] == groups[:-1]
+        if (same_group & (exact[1:] < exact[:-1])).any():
+            order = np.lexsort((exact, groups))
+            rows, exact = rows[order], exact[order]
+        firsts = np.flatnonzero(np.append(True, ~same_group | (exact[1:] != exact[:-1])))
+        ties = np.diff(firsts, append=len(rows))
+        first_places = self._sorted_cells[places][firsts] - groups[firsts] * self._shape[1]
+        return rows, ((first_places + ties / 2) / self._sizes[groups[firsts]]).repeat(ties)
 
 
 def less_the_mean(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -70,12 +97,3 @@ def totals(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     if not len(groups):
         return np.empty(0)
     return np.add.reduceat(values, groups.searchsorted(np.arange(groups[-1] + 1, dtype=groups.dtype)))
-
-
-def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's place among the distinct ones, and those in order. It is quick where neighbours repeat."""
-    differs = np.ones(len(values), bool)
-    differs[1:] = values[1:] != values[:-1]
-    starts = np.flatnonzero(differs)
-    distinct, places = np.unique(values[starts], return_inverse=True)
-    return places.astype(np.int32).repeat(np.diff(starts, append=len(values))), distinct

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import numbered
 from fedspeak.common.threads import Rows, by_blocks, on_threads, rows_where, whole_groups
 from fedspeak.data.clock import Days
 from fedspeak.data.market import Market
@@ -13,7 +14,7 @@ from fedspeak.engine.settings import TWIN_MODEL, Settings
 from fedspeak.engine.trading.live import cells_of
 from fedspeak.reports.statistics.analysis import Analysis, computed_once
 from fedspeak.reports.statistics.inference import Estimate, hac_intercept
-from fedspeak.reports.statistics.ranks import Peers, numbered, totals
+from fedspeak.reports.statistics.ranks import Peers, totals
 
 LARGE_VALUE = 500e6
 SKILFUL_T = 1.96

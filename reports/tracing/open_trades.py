@@ -158,7 +158,8 @@ class Kept:
         self._prices *= growth
         self._share_weights *= growth / max(1 + fund_return, LEAST_GROWTH)
         # Each index starts afresh with an asset's next position, so that it cannot dwindle to nothing.
-        self._prices[~self.is_open] = self._share_weights[~self.is_open] = 1
+        closed = np.flatnonzero(~self.is_open)
+        self._prices[closed] = self._share_weights[closed] = 1
 
     def still_open(self) -> list[Trades]:
         return [self._closed(batch, STILL_OPEN) for batch in self._batches]
@@ -179,9 +180,10 @@ class Kept:
         while self._batches and not (only_ended_holds and self._batches[0].exit > entry):
             batch = self._batches.popleft()
             closes = assets[batch.columns]
-            if closes.all():
+            count = np.count_nonzero(closes)
+            if count == len(closes):
                 closing.append(batch)
-            elif closes.any():
+            elif count:
                 closing.append(batch.take(closes))
                 left.append(batch.take(~closes))
             else:

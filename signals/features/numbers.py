@@ -1,12 +1,13 @@
 """Features of each bank: the paper's accounting ratios, and those that need prices alone."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
 from fedspeak.common.plugin_marks import feature_group
 from fedspeak.data.asof import AsOf
-from fedspeak.data.study import ACCOUNT_ITEMS
 from fedspeak.signals.groups import Prepared
 
 MIN_MONTHS_FOR_VOLATILITY = 6
@@ -22,7 +23,7 @@ def financial(view: AsOf, effr: str = "relative") -> Prepared:
         raise InputError(f"financial: effr is {effr!r}. Give 'relative' or 'points'.")
     if "calls" in view.event_sources:
         return _around_the_call(view)
-    book = dict(zip(ACCOUNT_ITEMS, view.accounts.to_numpy().T, strict=True))
+    book = view.account_arrays()
     assets = book["total_assets"]
     equity = book["book_equity"]
     value = view.market_cap.to_numpy()
@@ -42,7 +43,7 @@ def financial(view: AsOf, effr: str = "relative") -> Prepared:
     if effr == "relative":
         change = float(_ratio(change, before))
     events = pd.DataFrame({"EFFR": [change] * view.event_count})
-    return Prepared(pd.DataFrame(rows, view.assets), events, winsorise=True)
+    return Prepared(_table(rows, view), events, winsorise=True)
 
 
 @feature_group
@@ -60,8 +61,20 @@ def price(view: AsOf) -> Prepared:
 
 
 def _around_the_call(view: AsOf) -> Prepared:
-    facts = view.call_facts.drop(columns="REACTION").reindex(view.call_ids).set_axis(view.assets)
-    return Prepared(facts.assign(LOG_ASSETS=np.log(_positive(view.accounts["total_assets"]))), winsorise=True)
+    facts = view.latest_call_facts()
+    del facts["REACTION"]
+    facts["LOG_ASSETS"] = np.log(_positive(view.account_arrays()["total_assets"]))
+    return Prepared(_table(facts, view), winsorise=True)
+
+
+def _table(columns: dict[str, np.ndarray], view: AsOf) -> pd.DataFrame:
+    """pandas makes a table of one array in half the time that it takes for a dict."""
+    return pd.DataFrame(np.column_stack(list(columns.values())), view.assets, _names(*columns), copy=False)
+
+
+@cache
+def _names(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def _positive(values: np.ndarray | float) -> np.ndarray:

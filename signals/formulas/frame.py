@@ -4,13 +4,14 @@ A grid has a row for each period that may hold a decision, and a column for each
 for all assets has a single column. NaN is a missing value. Row `t` rests only on what was known at `t`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fedspeak.common.repeats import each_group
 from fedspeak.data.market import Market
 from fedspeak.data.timeline import NO_SUCH_ASSET
 
@@ -29,6 +30,15 @@ class Dated(Protocol):
 
     @property
     def by_asset(self) -> bool: ...
+
+
+class Updates(NamedTuple):
+    """New values of some assets, in order of time."""
+
+    places: np.ndarray  # the first row of the frame that knows each
+    columns: np.ndarray
+    values: np.ndarray
+    stale_from: np.ndarray  # the first month in which each is too old to use
 
 
 class Frame:
@@ -78,28 +88,25 @@ class Frame:
             periods = np.r_[-clock.steps * days_before.clip(min=0), periods[early:]]
         return Rows(self, kept, known, self.row_of(periods), dated.columns[kept], dated.by_asset)
 
-    def carried(
-        self,
-        places: np.ndarray,
-        columns: np.ndarray,
-        values: np.ndarray,
-        stale_from: np.ndarray,
-        by_asset: bool,
-    ) -> np.ndarray:
-        """A grid of each asset's latest value, until the month from which it is stale.
-
-        The arrays have an item for each event, in order of time. `places` are rows of the frame.
-        """
+    def carried(self, blocks: Iterable[Updates], by_asset: bool) -> np.ndarray:
+        """Return a grid of each asset's latest value, until the month from which it is stale."""
         width = self.width if by_asset else 1  # EVERY_ASSET, which is -1, then picks the only column
         grid = np.empty((len(self), width))
         latest, expiry = np.full(width, np.nan), np.zeros(width, np.int64)
-        start = 0
-        for row, stop in enumerate(places.searchsorted(np.arange(len(self)), side="right").tolist()):
-            if start < stop:
-                latest[columns[start:stop]] = values[start:stop]
-                expiry[columns[start:stop]] = stale_from[start:stop]
-            latest[expiry <= self.months[row]] = np.nan
-            grid[row], start = latest, stop
+        filled = 0
+
+        def fill_until(stop: int) -> None:
+            nonlocal filled
+            grid[filled:stop] = np.where(expiry > self.months[filled:stop, None], latest, np.nan)
+            filled = stop
+
+        for updates in blocks:
+            places = updates.places.clip(min=0)
+            for rows in each_group(places[: places.searchsorted(len(self))]):
+                fill_until(int(places[rows][0]))
+                latest[updates.columns[rows]] = updates.values[rows]
+                expiry[updates.columns[rows]] = updates.stale_from[rows]
+        fill_until(len(self))
         return grid
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from fedspeak.common.threads import rows_where
 from fedspeak.data.months import month_of
-from fedspeak.data.timeline import EVERY_ASSET, NO_SUCH_ASSET, STALE_MONTHS, Timeline
+from fedspeak.data.timeline import EVERY_ASSET, NO_SUCH_ASSET, STALE_MONTHS, NumberEvents, Timeline
 from fedspeak.signals.formulas.arithmetic import Function, apply
-from fedspeak.signals.formulas.frame import Dated, Frame, Rows
+from fedspeak.signals.formulas.frame import Dated, Frame, Rows, Updates
 
 
 class Term:
@@ -115,16 +115,12 @@ class Column(ByRow):
         self._timeline, self._place = timeline, timeline.number_names.index(name)
 
     def grid(self, frame: Frame) -> np.ndarray:
-        events = self._timeline.number_events
-        kept = rows_where(events.columns != NO_SUCH_ASSET)
-        values = events.values[:, self._place]
-        return frame.carried(
-            frame.row_of(events.periods[kept]),
-            events.columns[kept],
-            values[kept],
-            events.stale_from[kept],
-            self._timeline.by_asset,
-        )
+        def updates_of(events: NumberEvents) -> Updates:
+            kept = rows_where(events.columns != NO_SUCH_ASSET)
+            places, values = frame.row_of(events.periods[kept]), events.values[kept, self._place]
+            return Updates(places, events.columns[kept], values, events.stale_from[kept])
+
+        return frame.carried(map(updates_of, self._timeline.number_events()), self._timeline.by_asset)
 
 
 @dataclass
@@ -149,9 +145,8 @@ class OfEvent(Term):
             counts = np.bincount(event_of_row[counted], minlength=len(events))
             result /= np.where(counts > 0, counts, np.nan)
         stale_from = month_of(rows.known[last_rows]) + STALE_MONTHS
-        return frame.carried(
-            rows.places[last_rows], rows.columns[last_rows], result, stale_from, rows.by_asset
-        )
+        updates = Updates(rows.places[last_rows], rows.columns[last_rows], result, stale_from)
+        return frame.carried([updates], rows.by_asset)
 
 
 def values_by_row(term: Term, frame: Frame) -> tuple[Rows, np.ndarray]:

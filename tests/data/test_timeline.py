@@ -65,7 +65,7 @@ def test_all_events_at_once_agree_with_pandas(seed):
     rows["score"] = np.where(random.random(80) < 0.3, np.nan, random.random(80))
     by_time = rows.groupby([month_of(rows["known"]), "asset", "known"])["score"].mean()
     expected = by_time.groupby(level=[0, 1]).last()
-    events = timeline_of(rows).number_events
+    events = next(timeline_of(rows).number_events())
     assert list(zip(events.periods, ASSETS[events.columns], strict=True)) == expected.index.tolist()
     np.testing.assert_allclose(events.values[:, 0], expected)
     np.testing.assert_array_equal(events.stale_from, events.periods + 12)

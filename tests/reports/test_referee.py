@@ -8,7 +8,7 @@ from statsmodels.stats.sandwich_covariance import cov_cluster_2groups, cov_nw_gr
 
 import fedspeak
 from fedspeak.reports.statistics.inference import clustered_errors
-from fedspeak.reports.statistics.referee.pooled import Cells, pooled_slopes
+from fedspeak.reports.statistics.referee.pooled import Cells, Part, pooled_slopes
 
 MONTHS, ASSETS = pd.date_range("2010-01-31", periods=60, freq="ME"), [f"A{at:02}" for at in range(45)]
 
@@ -138,5 +138,6 @@ def test_a_lasting_score_with_overlapping_holds_is_rarely_significant():
         held, score = shocks[2:] + shocks[1:-1] + shocks[:-2], exposure + rng.normal(size=assets)
         outcome = (held - held.mean(axis=1, keepdims=True)).ravel()
         regressors, cells = (score - score.mean())[None, asset], Cells(np.arange(len(month)), month, asset)
-        alarms.append(abs(pooled_slopes(outcome, regressors, [0], cells, 2)[0].t) > 1.96)
+        part = Part(outcome, regressors, cells.of_row)
+        alarms.append(abs(pooled_slopes(lambda _, part=part: part, [slice(None)], cells, 2)[0].t) > 1.96)
     assert np.mean(alarms) < 0.09

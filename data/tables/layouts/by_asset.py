@@ -109,7 +109,10 @@ def assets_in_rows(table: RawTable, column: int, assets: Assets) -> pd.Series:
     cells = table.labels(column, required=False)
     listed = pd.Series([assets.in_cell(cell) for cell in cells.cat.categories], dtype=object)
     names = listed.explode().dropna().astype("str").rename("asset")
-    rows = cells.cat.codes.to_frame("cell").join(names, on="cell")["asset"]
+    if names.index.is_unique:
+        rows = table.spread(names.reindex(listed.index).array, cells.array.codes).rename("asset")
+    else:
+        rows = cells.cat.codes.to_frame("cell").join(names, on="cell")["asset"]
     if rows.isna().all():
         table.refuse(f"column {table.header[column]!r} is empty. If the rows concern every asset, delete it.")
     if rows.hasnans:

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.threads import on_threads, rows_where, whole_groups
+from fedspeak.common.repeats import numbered, run_starts
+from fedspeak.common.threads import Rows, on_threads, rows_where, whole_groups
 from fedspeak.data.months import month_of
 from fedspeak.reports.statistics.analysis import Analysis
-from fedspeak.reports.statistics.inference import MIN_MONTHS, NOTHING
+from fedspeak.reports.statistics.inference import MIN_MONTHS, NOTHING, Estimate
 from fedspeak.reports.statistics.quantiles import peers_of, ranks_within_months
-from fedspeak.reports.statistics.ranks import Peers, less_the_mean, numbered
+from fedspeak.reports.statistics.ranks import Peers, less_the_mean
 from fedspeak.reports.statistics.referee.controls import Controls
-from fedspeak.reports.statistics.referee.pooled import Cells, cross_products, independent, pooled_slopes
+from fedspeak.reports.statistics.referee.pooled import Cells, Part, cross_products, independent, pooled_slopes
 from fedspeak.reports.statistics.skill import overlap_of, times_the_market
 
 FORECAST = "Forecast"
@@ -66,9 +67,7 @@ def referee(analysis: Analysis) -> Referee | None:
     slopes = [
         (regression, names[at], *estimate)
         for regression, chosen in regressions.items()
-        for at, estimate in zip(
-            chosen, pooled_slopes(rows.outcome, rows.regressors, chosen, rows.cells, overlap), strict=True
-        )
+        for at, estimate in zip(chosen, _slopes(rows, chosen, overlap), strict=True)
     ]
     parts = {} if timing or not controls.size else _thirds(rows, names.index(controls.size), controls.size)
     first_month = month_of(_first_month(analysis))
@@ -93,7 +92,8 @@ def ranked_rows(analysis: Analysis, controls: Controls) -> Ranked | None:
     forecasts, (decisions, columns) = analysis.forecasts, analysis.cells
     forecast, realized = forecasts["forecast"].to_numpy(), forecasts["realized"].to_numpy()
     is_used = ~np.isnan(realized) & (forecasts["month"] >= _first_month(analysis)).to_numpy()
-    first_rows, dates = _months_in(forecasts["month"].to_numpy())
+    first_rows = run_starts(forecasts["month"].to_numpy())
+    dates = forecasts["month"].to_numpy()[first_rows]
     sizes = np.array([np.count_nonzero(month) for month in np.split(is_used, first_rows[1:])])
     first_rows, dates, sizes = first_rows[sizes > 0], dates[sizes > 0], sizes[sizes > 0]
     if len(dates) < MIN_MONTHS:
@@ -145,12 +145,6 @@ def ranked_rows(analysis: Analysis, controls: Controls) -> Ranked | None:
     return Ranked(outcome, regressors, missing, peers, cells)
 
 
-def _months_in(dates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first row of each month, and the months. The rows are in order of time."""
-    first_rows = np.r_[0, np.flatnonzero(dates[1:] != dates[:-1]) + 1]
-    return first_rows, dates[first_rows]
-
-
 def _first_month(analysis: Analysis) -> pd.Timestamp:
     """The first that is not in hindsight."""
     later = analysis.months[analysis.foresight]
@@ -185,19 +179,24 @@ def _halves(rows: Ranked, first_month: int) -> dict[str, np.ndarray]:
     return halves
 
 
-def _alone_among(rows: Ranked, chosen: np.ndarray, overlap: int) -> tuple[float, float]:
+def _slopes(rows: Ranked, chosen: list[int], overlap: int) -> list[Estimate]:
+    """Regress the outcome on the `chosen` regressors, in all rows."""
+
+    def part_of(block: Rows) -> Part:
+        regressors = rows.regressors[:, block][chosen].astype(float)
+        return Part(rows.outcome[block], regressors, rows.cells.of_row[block])
+
+    return pooled_slopes(part_of, whole_groups(rows.peers), rows.cells, overlap)
+
+
+def _alone_among(rows: Ranked, chosen: np.ndarray, overlap: int) -> Estimate:
     """The forecast's slope in these rows. Its ranks stay those among all peers, so that slopes compare."""
-    own = rows_where(chosen)
-    peers, forecast, outcome = (
-        rows.peers[own],
-        rows.regressors[0][own].astype(float),
-        rows.outcome[own].copy(),
-    )
-    for block in whole_groups(peers):
-        groups = numbered(peers[block])[0]
-        forecast[block] = less_the_mean(forecast[block], groups)
-        outcome[block] = less_the_mean(outcome[block], groups)
-    if not forecast @ forecast > NOTHING:
-        return np.nan, np.nan
-    cells = rows.cells._replace(of_row=rows.cells.of_row[own])
-    return pooled_slopes(outcome, forecast[None], [0], cells, overlap)[0]
+
+    def part_of(block: Rows) -> Part:
+        own = rows_where(chosen[block])
+        groups = numbered(rows.peers[block][own])[0].astype(np.int64)
+        forecast = less_the_mean(rows.regressors[0, block][own], groups)
+        outcome = less_the_mean(rows.outcome[block][own], groups)
+        return Part(outcome, forecast[None], rows.cells.of_row[block][own])
+
+    return pooled_slopes(part_of, whole_groups(rows.peers), rows.cells, overlap)[0]

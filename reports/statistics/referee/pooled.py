@@ -1,10 +1,11 @@
 """A regression on all forecasts at once, with errors that are clustered by month and by asset."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from fedspeak.common.threads import blocks
+from fedspeak.common.threads import Rows, blocks, on_threads
 from fedspeak.reports.statistics.inference import MIN_MONTHS, NOTHING, Estimate, clustered_errors
 
 LEAST_OWN_VARIANCE = 0.01  # the share of a regressor that those before it must leave unexplained
@@ -16,6 +17,14 @@ class Cells(NamedTuple):
     of_row: np.ndarray
     month: np.ndarray  # of each cell, counted from 0 in calendar months
     asset: np.ndarray | None  # of each cell; None if the rows are means over assets
+
+
+class Part(NamedTuple):
+    """Some of a regression's rows."""
+
+    outcome: np.ndarray
+    regressors: np.ndarray  # a row a regressor
+    cell_of_row: np.ndarray
 
 
 def cross_products(regressors: np.ndarray) -> np.ndarray:
@@ -36,37 +45,40 @@ def independent(products: np.ndarray) -> list[int]:
 
 
 def pooled_slopes(
-    outcome: np.ndarray, regressors: np.ndarray, chosen: list[int], cells: Cells, overlap: int
+    part_of: Callable[[Rows], Part], blocks: list[Rows], cells: Cells, overlap: int
 ) -> list[Estimate]:
-    """The slope of `outcome` on each of the `chosen` rows of `regressors`, with no intercept.
+    """Return the slope of the outcome on each regressor, with no intercept.
 
-    `overlap` is the number of later months that share returns with a month. With too few months to estimate
-    an error from, t is NaN.
+    The rows are taken a block at a time, and `part_of` gives each block's. `overlap` is the number of later
+    months that share returns with a month. With too few months to estimate an error from, t is NaN.
     """
-    count, terms = len(outcome), len(chosen)
 
-    def part(rows: slice) -> np.ndarray:
-        return regressors[chosen, rows].astype(float)
+    def moments_of(block: Rows) -> np.ndarray:
+        outcome, regressors, _ = part_of(block)
+        return np.column_stack([regressors @ regressors.T, regressors @ outcome])
 
-    moments = np.zeros((terms, terms + 1))
-    for rows in blocks(count):
-        own = part(rows)
-        moments += np.column_stack([own @ own.T, own @ outcome[rows]])
+    moments = np.sum(on_threads(moments_of, blocks, len(cells.of_row)), axis=0)
+    terms = len(moments)
+    if not moments[0, 0] > NOTHING:
+        return [Estimate(np.nan, np.nan)] * terms
     inverse = np.linalg.inv(moments[:, :-1])
     slopes = inverse @ moments[:, -1]
 
-    scores, used = np.zeros((terms, len(cells.month))), np.zeros(len(cells.month), bool)
-    for rows in blocks(count):
-        own, first = part(rows), cells.of_row[rows].min()
-        own *= outcome[rows] - slopes @ own
-        places = cells.of_row[rows].astype(np.int64) - first
-        used[first + places] = True
-        for total, products in zip(scores, own, strict=True):
-            sums = np.bincount(places, products)
-            total[first : first + len(sums)] += sums
+    def scores_of(block: Rows) -> tuple[int, np.ndarray]:
+        """Return the block's first cell and, from that one on, each cell's number of rows and its scores."""
+        outcome, regressors, cell_of_row = part_of(block)
+        first = int(cell_of_row.min()) if len(cell_of_row) else 0
+        places, residuals = cell_of_row.astype(np.int64) - first, outcome - slopes @ regressors
+        sums = [np.bincount(places, regressor * residuals) for regressor in regressors]
+        return first, np.array([np.bincount(places), *sums])
+
+    by_cell = np.zeros((1 + terms, len(cells.month)))
+    for first, sums in on_threads(scores_of, blocks, len(cells.of_row)):
+        by_cell[:, first : first + sums.shape[1]] += sums
+    count, used = by_cell[0].sum(), by_cell[0] > 0
     months, assets = cells.month[used], None if cells.asset is None else cells.asset[used]
     if np.count_nonzero(np.bincount(months)) < max(MIN_MONTHS, 4 * overlap) or count <= 2 * terms:
         return [Estimate(slope, np.nan) for slope in slopes]
-    errors = clustered_errors((inverse @ scores[:, used]).T, months - months.min(), assets, overlap)
+    errors = clustered_errors((inverse @ by_cell[1:, used]).T, months - months.min(), assets, overlap)
     errors *= np.sqrt((count - 1) / (count - terms))
     return list(map(Estimate, slopes, slopes / np.where(errors > NOTHING, errors, np.nan)))
