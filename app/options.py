@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -86,7 +87,10 @@ class Request:
 
     def study(self, settings: Settings) -> Study:
         meanwhile, exchange = partial(_load_kernels, settings), settings.exchange
-        study = load_study(self.data, self.dayfirst, self.cache, self.workers.jobs, meanwhile, exchange)
+        with ThreadPoolExecutor(1) as beside:
+            if settings.signal and settings.keeps_positions:  # a model has its own reasons to load numba
+                beside.submit(_load_position_kernels)
+            study = load_study(self.data, self.dayfirst, self.cache, self.workers.jobs, meanwhile, exchange)
         refuse_other_exchange(study.prices, exchange)
         provenance = study.provenance.noting(self._notes).model_copy(update={"exchange": exchange})
         study = replace(study, provenance=provenance)
@@ -155,6 +159,12 @@ def _load_kernels(settings: Settings) -> None:
         from fedspeak.signals.models import forest
 
         forest.load_kernels()
+
+
+def _load_position_kernels() -> None:
+    from fedspeak.engine.trading.positions import kernels
+
+    kernels.load()
 
 
 def as_list(value: Any) -> list[Any]:

@@ -1,9 +1,10 @@
 """A daily signal on a whole simulated market, beside alphainspect's six-chart sheet, each as a whole process.
 
-    python benchmarks/whole_market.py [--stocks 2000 8000] [--commands run check ...] [--keep FOLDER]
+    python benchmarks/whole_market.py [--stocks 2000 8000] [--commands run check ...] [--turns 1] [--keep DIR]
 
 Stocks list and delist over 20 years, and each has a score on every day of its life. `--keep` is a folder in
-which the simulated studies stay from one use to the next.
+which the simulated studies stay from one use to the next. With `--turns`, the commands take turns that
+many times, and the ratio is that of their medians.
 """
 
 import argparse
@@ -67,6 +68,7 @@ def main():
     parser.add_argument("--stocks", type=int, nargs="+", default=[2000, 8000])
     everything = ["run", "alphainspect", "check", "sweep", "audit", "next", "report"]
     parser.add_argument("--commands", nargs="+", default=everything, choices=everything)
+    parser.add_argument("--turns", type=int, default=1)
     parser.add_argument("--keep", type=Path)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -86,12 +88,15 @@ def main():
                 "report": [FEDSPEAK, "report", run],
             }
             environment = {"MPLBACKEND": "Agg", "FEDSPEAK_TRIALS": scratch}
-            times = {name: measure(name, *commands[name], **environment) for name in given.commands}
+            times = {name: [] for name in given.commands}
+            for _ in range(given.turns):
+                for name, own in times.items():
+                    own.append(measure(name, *commands[name], **environment))
             if "run" in times:
                 stored = sum(path.stat().st_size for path in run.iterdir() if path.is_file())
                 print(f"  The run folder holds {stored / 2**30:.2f} GB, inputs apart.")
             if {"run", "alphainspect"} <= set(times):
-                wall, processor = np.divide(times["alphainspect"], times["run"])
+                wall, processor = np.median(times["alphainspect"], axis=0) / np.median(times["run"], axis=0)
                 print(
                     f"  The run is {wall:.2f}x as fast as alphainspect, {processor:.2f}x by processor time."
                 )

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from fedspeak.common.errors import InputError
-from fedspeak.common.threads import BLOCK_ROWS
 
 GIGABYTE = 2**30
 ALWAYS_FITS = GIGABYTE // 4
+REPEATED_ROWS = 2**14
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -57,5 +57,5 @@ def free_cycles() -> None:
 
 def repeated(text: str | None, rows: int) -> pd.Series:
     """A column of one text. Its blocks are all the same one, so a long column takes next to no memory."""
-    block = pa.repeat(pa.scalar(text, pa.large_string()), min(rows, BLOCK_ROWS))
-    return pd.Series(pa.chunked_array([block] * (1 + rows // BLOCK_ROWS))[:rows], dtype="str")
+    block = pa.repeat(pa.scalar(text, pa.large_string()), min(rows, REPEATED_ROWS))
+    return pd.Series(pa.chunked_array([block] * (1 + rows // REPEATED_ROWS))[:rows], dtype="str")

@@ -10,11 +10,13 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 Rows = slice | np.ndarray  # a slice where that will do, since it takes no copy
-BLOCK_ROWS = 2**16
+BLOCK_ROWS = 2**17
+NAMES_AT_ONCE = 2**18
 _JOBS = ContextVar("jobs", default=-1)
 
 
@@ -62,8 +64,24 @@ def by_blocks(function: Callable[..., np.ndarray], *columns: np.ndarray) -> np.n
     return answer
 
 
+def places_in(index: pd.Index, names: pd.Series) -> np.ndarray:
+    """`index.get_indexer(names)` in 32 bits. It is quick where a long column repeats a few names."""
+    places = np.empty(len(names), np.int32)
+
+    def fill(start: int) -> None:
+        codes, distinct = pd.factorize(names.iloc[start : start + NAMES_AT_ONCE], use_na_sentinel=False)
+        places[start : start + NAMES_AT_ONCE] = index.get_indexer(distinct).astype(np.int32)[codes]
+
+    # pandas builds the index's table on first use, which is not safe on two threads at once.
+    fill(0)
+    on_threads(fill, range(NAMES_AT_ONCE, len(names), NAMES_AT_ONCE), len(names))
+    return places
+
+
 def whole_groups(groups: np.ndarray) -> list[Rows]:
     """Blocks of rows, in order of their value in `groups`. Rows with the same value are never parted."""
+    if groups.dtype.kind == "M":  # whole numbers are compared several times faster
+        groups = groups.view(np.int64)
     order = None if (groups[1:] >= groups[:-1]).all() else groups.argsort(kind="stable")
     firsts = groups[::BLOCK_ROWS] if order is None else groups[order[::BLOCK_ROWS]]
     starts = np.unique(groups.searchsorted(firsts, sorter=order)).tolist()

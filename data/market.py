@@ -13,6 +13,7 @@ import pandas as pd
 
 from fedspeak.common.errors import InputError
 from fedspeak.common.memory import require_memory
+from fedspeak.common.threads import places_in
 from fedspeak.data.auctions import auction_panel
 from fedspeak.data.calls.facts import call_facts
 from fedspeak.data.clock import NEW_YORK, Clock, Days, Months
@@ -35,7 +36,6 @@ from fedspeak.data.study import Study
 from fedspeak.data.timeline import EVERY_ASSET, NO_SUCH_ASSET, Timeline
 
 RATE_LIFE_MONTHS = 3
-NAMES_AT_ONCE = 2**20
 BYTES_A_PRICE_CELL = 35  # by day and asset, while the grids of prices are made
 LOANS = ["total_loans", "loan_loss_provision"]
 
@@ -214,13 +214,9 @@ class Market:
         self.read.sources.add(of.source if isinstance(of, Part) else find_source(self.study, of) or of)
         return timeline
 
-    def columns_of(self, names: pd.Series, dtype: type = np.int64) -> np.ndarray:
-        """Return the column of each asset's name, or -1. Each distinct name is looked up once."""
-        columns: np.ndarray = np.empty(len(names), dtype)
-        for start in range(0, len(names), NAMES_AT_ONCE):
-            codes, distinct = pd.factorize(names.iloc[start : start + NAMES_AT_ONCE])
-            columns[start : start + NAMES_AT_ONCE] = self.assets.get_indexer(distinct)[codes]
-        return columns
+    def columns_of(self, names: pd.Series) -> np.ndarray:
+        """Return the column of each asset's name, or -1."""
+        return places_in(self.assets, names).astype(np.int64)
 
     def universe(self, period: int) -> np.ndarray:
         """The columns of the assets that are `in_universe` at this period."""

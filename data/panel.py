@@ -10,7 +10,7 @@ import pandas as pd
 
 from fedspeak.common.errors import InputError
 from fedspeak.common.repeats import once_a_run
-from fedspeak.common.threads import by_blocks
+from fedspeak.common.threads import places_in
 from fedspeak.data.clock import Clock
 from fedspeak.data.months import month_of
 from fedspeak.data.sessions import LONGEST_GAP, SHORT_GAP
@@ -62,13 +62,13 @@ class Panel:
         """
         start = np.asarray(first) - self.first
         within = (start >= 0) & (start + length <= len(self.returns))
-        start = np.where(within, start, 0)
+        start = start * within
         if not self.clock.daily and np.all(length == 1):
             return np.where(within, self.returns[start, columns], np.nan)
         growth, counts = self._running
-        stop = np.where(within, start + length, 0)
-        width = self.returns.shape[1]
-        first_cell, last_cell = (row.astype(np.int64) * width + columns for row in (start, stop))
+        width = np.int64(self.returns.shape[1])
+        first_cell = start * width + columns
+        last_cell = first_cell + (length * within) * width
         before = growth.take(first_cell)
         valid = (start > 0) & self.priced.take(first_cell - width) & (before > 0)
         valid &= counts.take(last_cell) != counts.take(first_cell)
@@ -206,10 +206,9 @@ class _Grids:
     """Spreads the columns of one long table."""
 
     def __init__(self, rows: np.ndarray, names: pd.Series, assets: pd.Index) -> None:
-        codes, distinct = pd.factorize(names)
         self._shape = rows.max(initial=-1) + 1, len(assets)
-        columns = assets.get_indexer(distinct)
-        self._cells = by_blocks(lambda rows, codes: rows * len(assets) + columns[codes], rows, codes)
+        self._cells = rows * len(assets)
+        self._cells += places_in(assets, names)
 
     def __call__(self, values: pd.Series) -> np.ndarray:
         grid = np.full(self._shape, np.nan)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.threads import by_blocks, rows_where, whole_groups
+from fedspeak.common.threads import by_blocks, places_in, rows_where, whole_groups
 from fedspeak.data.clock import Clock
 from fedspeak.data.months import month_of
 from fedspeak.data.ratings import holds_ratings, rating_numbers
@@ -99,9 +99,8 @@ class Timeline:
         self.periods = clock.first_knowing(self.known)
         self.by_asset = "asset" in table
         if self.by_asset:
-            codes, names = pd.factorize(table["asset"], use_na_sentinel=False)
-            positions = assets.get_indexer(names)
-            self.columns = np.where(positions < 0, NO_SUCH_ASSET, positions).astype(np.int32)[codes]
+            self.columns = places_in(assets, table["asset"])
+            self.columns[self.columns < 0] = NO_SUCH_ASSET
         else:
             self.columns = np.full(len(table), EVERY_ASSET)
 

@@ -1,6 +1,5 @@
 """The tables of a run folder: CSV while they are small, and Parquet once they are large."""
 
-import filecmp
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -133,6 +132,15 @@ def _write_parquet(path: Path, parts: Iterator[pd.DataFrame]) -> None:
             writer.write_table(pa.Table.from_pandas(part, schema, preserve_index=False))
 
 
+def _have_the_same_bytes(path: Path, other: Path) -> bool:
+    """`filecmp` reads a few thousand bytes at a time, and each read would interrupt the other threads."""
+    with path.open("rb") as ours, other.open("rb") as theirs:
+        while part := ours.read(SMALLEST_SHARED_BYTES):
+            if part != theirs.read(SMALLEST_SHARED_BYTES):
+                return False
+        return not theirs.read(1)
+
+
 def _share(path: Path, others: list[Path]) -> None:
     """Make a large file a hard link to one of `others` that holds the same bytes.
 
@@ -143,7 +151,7 @@ def _share(path: Path, others: list[Path]) -> None:
     link = path.with_suffix(".link")
     for other in others:
         with suppress(OSError):  # there is no such file, or the disk has no hard links
-            if filecmp.cmp(path, other, shallow=False):
+            if _have_the_same_bytes(path, other):
                 os.link(other, link)
                 link.replace(path)
                 return

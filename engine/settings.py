@@ -252,6 +252,11 @@ class Settings(Trading, Forecasting):
         return bool(self.signal) or self.label == "reaction"
 
     @property
+    def keeps_positions(self) -> bool:
+        """Whether a position lasts for its hold, through any later decisions."""
+        return self.overlap == "keep" and self.hold_periods > 1
+
+    @property
     def hold_periods(self) -> int:
         return int(self.hold[:-1])
 

@@ -305,7 +305,8 @@ class RawTable:
     def dates(self, column: Column, *, required: bool = True, as_written: bool = False) -> pd.Series:
         if not required and isinstance(column, str) and not self.has(column):
             return pd.Series(pd.NaT, self.rows.index, "datetime64[us]")
-        return self.date_labels(column, required=required, as_written=as_written).astype("datetime64[us]")
+        labels = self.date_labels(column, required=required, as_written=as_written).array
+        return self.spread(labels.categories.array, labels.codes).astype("datetime64[us]")
 
     def date_labels(self, column: Column, *, required: bool = True, as_written: bool = False) -> pd.Series:
         """Dates as sorted categories. Unless `as_written`, a time in UTC gives its exchange's day."""

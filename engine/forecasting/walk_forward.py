@@ -1,7 +1,8 @@
 """Forecast every decision, refitting in parallel only where the cache has nothing that holds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from fedspeak.common.cache import Cache
 from fedspeak.common.memory import machine_memory, repeated
 from fedspeak.common.progress import track
+from fedspeak.common.threads import by_blocks, together
 from fedspeak.engine.forecasting.entries import (
     FACTS,
     Entry,
@@ -20,7 +22,6 @@ from fedspeak.engine.forecasting.entries import (
 from fedspeak.engine.forecasting.from_sums import refits_from_sums
 from fedspeak.engine.forecasting.in_order import refits_in_order
 from fedspeak.engine.forecasting.refit import Refitter, Training
-from fedspeak.engine.forecasting.samples import AT_ONCE
 from fedspeak.engine.settings import TWIN_MODEL
 from fedspeak.engine.workers import Workers, one_blas_thread
 from fedspeak.signals.protocols import HasCompanions
@@ -164,20 +165,16 @@ def _tables(
     by_period = [schedule.columns[period] for period in periods]
     counts = list(map(len, by_period))
     months = refitter.market.monthly.clock.dates(clock.months(refitter.timing.first_held(periods)))
-    # A signal may have a row for every asset and day, so no step here makes more than one whole column.
-    rows = {
-        "decision": clock.dates(periods).repeat(counts),
-        "month": months.repeat(counts),
-        "asset": refitter.market.assets.array.take(np.concatenate(by_period)),
+    columns = np.concatenate(by_period, dtype=np.int32)
+    period_of_row = np.array(periods, np.int32).repeat(counts)
+    makers: dict[str, Callable[[], Any]] = {
+        "realized": lambda: by_blocks(refitter.timing.returns, period_of_row, columns),
+        "decision": lambda: clock.dates(periods).repeat(counts),
+        "month": lambda: months.repeat(counts),
+        "asset": lambda: refitter.market.assets.array.take(columns),
     }
-    realized = np.concatenate(
-        [
-            refitter.timing.returns(
-                np.repeat(periods[batch], counts[batch]), np.concatenate(by_period[batch])
-            )
-            for batch in (slice(start, start + AT_ONCE) for start in range(0, len(periods), AT_ONCE))
-        ]
-    )
+    rows = together(makers, len(columns))
+    realized = rows.pop("realized")
 
     def forecasts_of(spec: str) -> pd.DataFrame:
         values = np.concatenate([entries[spec, refit].forecasts for refit in schedule.served])

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 DUST = 1e-12  # a weight or a trade smaller than this is rounding
+ROUNDING = 1e-9  # as a share of a position, or of a side of the book
+LEAST_GROWTH = 1e-6  # a price that fell to zero could not be divided by
 
 
 class Book(NamedTuple):
@@ -63,18 +65,15 @@ def either(takes_first: np.ndarray, first: Order, second: Order) -> Order:
 
 
 def rows_on(values: np.ndarray, columns: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The rows of the `wanted` assets, with zeros for those that are not among the `columns` of `values`.
-
-    The last two axes of `values` are the asset and the portfolio.
-    """
+    """The rows of the `wanted` assets, with zeros for those that are not among the `columns` of `values`."""
     if same_assets(wanted, columns):
         return values
     if not len(columns) or not len(wanted):
-        return np.zeros((*values.shape[:-2], len(wanted), values.shape[-1]))
+        return np.zeros((len(wanted), values.shape[1]))
     place_of = np.zeros(columns[-1] + 2, np.int64)  # a table is several times quicker than a search
     place_of[columns] = np.arange(1, len(columns) + 1)
-    under_zeros = np.concatenate((np.zeros((*values.shape[:-2], 1, values.shape[-1])), values), axis=-2)
-    return under_zeros.take(place_of.take(wanted, mode="clip"), axis=-2)
+    under_zeros = np.concatenate((np.zeros((1, values.shape[1])), values))
+    return under_zeros.take(place_of.take(wanted, mode="clip"), axis=0)
 
 
 def in_any_portfolio(values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """From a strategy's picks to the orders that the ledger fills, in four steps:
 
 1. Picks. At a decision, the strategy chooses among the live forecasts (`picks.py`).
-2. Positions. At the entry, the picks replace the book, or join the positions that are kept (`positions.py`).
+2. Positions. At the entry, the picks replace the book, or join the positions that are kept (`positions/`).
 3. Adjustments. The target is slowed, made neutral and hedged, as the settings ask (`adjustments.py`).
 4. Orders. What comes out goes to the ledger, which trades it at the next auction (`ledger.py`).
 """
@@ -17,7 +17,6 @@ from fedspeak.engine.trading.book import Book, Order, either
 from fedspeak.engine.trading.event_loop import booked_periods
 from fedspeak.engine.trading.live import Forecasts
 from fedspeak.engine.trading.picks import Picks
-from fedspeak.engine.trading.positions import Positions, in_slots
 from fedspeak.engine.trading.venue import Venue
 from fedspeak.strategies.weighting import cap
 
@@ -38,8 +37,12 @@ class Desk:
         """`offsets` make the book neutral and hedge it. A benchmark has none."""
         self.venue, self._settings, self.timing = venue, venue.settings, Timing(venue.market, venue.settings)
         self.forecasts, self._pick, self._offsets = forecasts, pick, offsets
-        keeps = self._settings.overlap == "keep" and self._settings.hold_periods > 1
-        self._positions = Positions(venue, variants) if keeps else None
+        keeps = self._settings.keeps_positions
+        self._positions = None
+        if keeps:
+            from fedspeak.engine.trading.positions import Positions  # which loads numba
+
+            self._positions = Positions(venue, variants)
         self._sets_the_book = np.full(variants, not keeps)
         self._waiting: dict[int, Picks] = {}  # by their entry
         self._live = np.empty(0, np.int64)
@@ -97,9 +100,8 @@ class Desk:
         if self._positions is None or self._sets_the_book.all():
             return self._whole_book(picks, held)
         decision = period - self.timing.delay
-        opening = Book(picks.book.columns, picks.book.weights * ~self._sets_the_book)
-        new, slots = in_slots(opening, picks.made == decision, self.venue.market.by_asset)
-        kept = self._positions.order(period, int(self.timing.exit(decision)), new, slots)
+        exit, arrived = int(self.timing.exit(decision)), picks.made == decision
+        kept = self._positions.order(period, exit, picks.book, arrived, ~self._sets_the_book)
         if not self._sets_the_book.any():
             return kept
         return either(self._sets_the_book, self._whole_book(picks, held), kept)

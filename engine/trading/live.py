@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.repeats import once_a_run, run_starts
-from fedspeak.common.threads import rows_where
+from fedspeak.common.repeats import each_group, once_a_run, run_starts
+from fedspeak.common.threads import places_in, rows_where
 from fedspeak.data.market import Market
 from fedspeak.engine.settings import Settings
 from fedspeak.engine.timing import Timing
@@ -46,7 +46,7 @@ def cells_of(market: Market, forecasts: pd.DataFrame) -> tuple[np.ndarray, np.nd
 
     dates = forecasts["decision"].to_numpy()
     periods = once_a_run(lambda distinct: market.clock.period_of(distinct).astype(np.int32), dates)
-    return periods, market.columns_of(forecasts["asset"], np.int32)
+    return periods, places_in(market.assets, forecasts["asset"])
 
 
 class Forecasts:
@@ -76,9 +76,9 @@ class Forecasts:
         """At each period in which one arrives or expires, without the assets that are known to have gone."""
         panel, assets = self._market.panel, len(self._market.assets)
         every_row = self._every_row
-        order = every_row.made.argsort(kind="stable")
-        starts = every_row.made.searchsorted(self.decisions[1:].astype(np.int32), sorter=order)
-        arrivals = dict(zip(self.decisions.tolist(), np.split(order, starts), strict=True))
+        row_numbers = np.arange(len(every_row.made), dtype=np.int32)
+        by_decision = (row_numbers[rows] for rows in each_group(every_row.made))
+        arrivals = dict(zip(self.decisions.tolist(), by_decision, strict=True))
         expiry_of = dict(zip(arrivals, self._timing.expiry(self.decisions).tolist(), strict=True))
         latest = np.zeros(assets, np.int32)  # the row of each asset's latest forecast
         expires, live = np.full(assets, self.decisions[0] - 1), {}  # at first, nothing is live

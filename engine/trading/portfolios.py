@@ -215,7 +215,7 @@ def _weights(venue: Venue, orders: Mapping[int, Order], periods: np.ndarray) -> 
         table["date"] = clock.dates(periods).normalize().repeat(sizes)
     table["asset"] = venue.names[np.concatenate([order.columns for order in listed])]
     table["weight"] = np.concatenate([order.weights[:, 0] for order in listed])
-    if clock.daily or (settings.overlap == "keep" and settings.hold_periods > 1):
+    if clock.daily or settings.keeps_positions:
         table["kept"] = np.concatenate([order.on(order.columns)[1][:, 0] for order in listed])
     if clock.steps == 2:
         table["at_open"] = is_open(periods - 1).repeat(sizes)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
+from fedspeak.common.threads import places_in
 from fedspeak.data.auctions import is_open
 from fedspeak.data.market import Market
 from fedspeak.data.months import month_ends, month_of
@@ -42,8 +43,7 @@ class Venue:
         return returns
 
     def columns_of(self, names: pd.Series) -> np.ndarray:
-        codes, distinct = pd.factorize(names)
-        return self.names.get_indexer(distinct)[codes]
+        return places_in(self.names, names).astype(np.int64)
 
 
 def benchmark_rows(market: Market, name: str, asked: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.repeats import numbered
 from fedspeak.common.threads import by_blocks, rows_where
 from fedspeak.data.clock import Days
 from fedspeak.data.months import month_of
@@ -70,7 +71,8 @@ class Analysis:
         self.cash = run.cash
         self.invested_months = (self.figures["names"] > 0).sum()
         # A month with no live forecast says nothing about skill, and would only narrow the intervals.
-        live = self.months.isin(run.forecasts["month"].unique()) | (self.figures["names"][ALL_BANKS] > 0)
+        _, forecast_months = numbered(run.forecasts["month"].to_numpy())
+        live = self.months.isin(forecast_months) | (self.figures["names"][ALL_BANKS] > 0)
         self.live = live.to_numpy() | (run.settings.between == "hold")
         self.trained_until = run.trained_until
         self.foresight = self.months > (self.trained_until or pd.Timestamp.min)
@@ -175,7 +177,8 @@ class Analysis:
 
     def labelled(self, model: str) -> pd.DataFrame:
         """A model's forecasts, with what it was asked to forecast as `realized`, which may be NaN."""
-        run, rows = self.run, _of_model(self.run.forecasts, model)
+        run = self.run
+        rows = self.forecasts if model == self.model else _of_model(run.forecasts, model)
         if run.settings.label != "excess":
             return rows
         excess = make_label("excess", run.timing, run.market).values(*cells_of(run.market, rows))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.repeats import each_group, numbered
+from fedspeak.common.repeats import each_group, numbered, run_starts
 from fedspeak.common.threads import Rows, blocks, by_blocks, on_threads, rows_where, whole_groups
 from fedspeak.data.auctions import is_open
 from fedspeak.reports.statistics.analysis import Analysis, mean_returns
@@ -21,7 +21,7 @@ from fedspeak.reports.statistics.inference import (
     t_critical,
 )
 from fedspeak.reports.statistics.quantiles import QUANTILES, fifth_of, peers_of
-from fedspeak.reports.statistics.ranks import Peers, totals
+from fedspeak.reports.statistics.ranks import Peers
 
 DAYS = np.arange(-10, 31)
 WINDOWS = {"before": (-10, -1), "reaction": (0, 0), "after": (1, 30)}
@@ -321,12 +321,15 @@ def _rank_products(
     starts = np.arange(first, stop - steps * hold_days)
     moves = total[_end_of(starts, hold_days, steps) - first] - total[: len(starts)]
     cells = (entry - first).astype(np.int64) * len(assets) + column
-    date_of_row, dates = numbered(entry // steps)
-    by_date: dict[str | int, np.ndarray] = {"events": np.bincount(date_of_row)}
+    date_starts = run_starts(entry // steps)
+    by_date: dict[str | int, np.ndarray] = {"events": np.diff(date_starts, append=len(entry))}
     for wait in WAITS:
-        outcomes = peers.percentiles(moves[steps * wait :].take(cells)) - 0.5
-        by_date[wait], squares[wait] = totals(scores * outcomes, date_of_row), outcomes @ outcomes
-    return _RankProducts(pd.DataFrame(by_date, dates), scores @ scores, squares)
+        outcomes = peers.percentiles(moves[steps * wait :].take(cells))
+        outcomes -= 0.5
+        squares[wait] = outcomes @ outcomes
+        outcomes *= scores
+        by_date[wait] = np.add.reduceat(outcomes, date_starts)
+    return _RankProducts(pd.DataFrame(by_date, entry[date_starts] // steps), scores @ scores, squares)
 
 
 def _interval(values: np.ndarray, errors: np.ndarray, clusters: int) -> pd.DataFrame:

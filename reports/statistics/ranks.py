@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fedspeak.common.repeats import run_starts
 from fedspeak.common.threads import Rows
 
 LARGEST = np.finfo(float).max
@@ -88,12 +89,8 @@ class Peers:
 
 
 def less_the_mean(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each value less the mean of its group. `groups` are numbered from 0."""
-    return values - (np.bincount(groups, values) / np.bincount(groups).clip(min=1))[groups]
-
-
-def totals(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """The sum of each group's values. The groups are in order, and are numbered from 0 with no gap."""
-    if not len(groups):
-        return np.empty(0)
-    return np.add.reduceat(values, groups.searchsorted(np.arange(groups[-1] + 1, dtype=groups.dtype)))
+    """Return each value less the mean of its group. The groups must be in order."""
+    starts = run_starts(groups)
+    assert (np.diff(groups[starts]) > 0).all()
+    sizes = np.diff(starts, append=len(groups))
+    return values - (np.add.reduceat(values, starts, dtype=float) / sizes).repeat(sizes)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.repeats import numbered
+from fedspeak.common.repeats import numbered, run_starts
 from fedspeak.common.threads import Rows, by_blocks, on_threads, rows_where, whole_groups
 from fedspeak.data.clock import Days
 from fedspeak.data.market import Market
@@ -14,7 +14,7 @@ from fedspeak.engine.settings import TWIN_MODEL, Settings
 from fedspeak.engine.trading.live import cells_of
 from fedspeak.reports.statistics.analysis import Analysis, computed_once
 from fedspeak.reports.statistics.inference import Estimate, hac_intercept
-from fedspeak.reports.statistics.ranks import Peers, totals
+from fedspeak.reports.statistics.ranks import Peers
 
 LARGE_VALUE = 500e6
 SKILFUL_T = 1.96
@@ -193,7 +193,8 @@ def has_few_outcomes(rows: pd.DataFrame) -> bool:
     """Whether the decisions have too few rows with an outcome to rank each decision's alone."""
     known = rows["realized"].notna().to_numpy()
     decisions = rows["decision" if "decision" in rows else "month"].to_numpy()
-    distinct = sum(len(numbered(decisions[block][known[block]])[1]) for block in whole_groups(decisions))
+    starts = run_starts(decisions)
+    distinct = len(np.unique(decisions[starts][np.logical_or.reduceat(known, starts)]))
     return bool(np.count_nonzero(known) < ROWS_TO_RANK * distinct)
 
 
@@ -204,11 +205,12 @@ def _rank_sums(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
     def sums_of(block: Rows) -> pd.DataFrame:
         known = rows_where(~np.isnan(outcomes[block]))
-        peers = Peers(numbered(peer_dates[block][known])[0])
+        peers = Peers(numbered(peer_dates[block])[0][known])
         forecast, realized = (peers.percentiles(each[block][known]) - 0.5 for each in (forecasts, outcomes))
-        month_of_row, months = numbered(dates[block][known])
-        products = (forecast * realized, forecast**2, realized**2)
-        return pd.DataFrame(np.transpose([totals(each, month_of_row) for each in products]), months)
+        months = dates[block][known]
+        starts = run_starts(months)
+        pairs = ((forecast, realized), (forecast, forecast), (realized, realized))
+        return pd.DataFrame(np.transpose([np.add.reduceat(x * y, starts) for x, y in pairs]), months[starts])
 
     sums = pd.concat(on_threads(sums_of, whole_groups(dates) or [slice(0)], len(rows))).rename_axis("month")
     return sums[0].rename(None), np.sqrt(sums[1] * sums[2])

@@ -20,7 +20,7 @@ from fedspeak.engine.trading.book import Book, Order
 from fedspeak.engine.trading.portfolios import Portfolio
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.tracing.forecasts import NO_FORECAST, forecast_rows
-from fedspeak.reports.tracing.open_trades import STILL_OPEN, Kept, Replaced, Trades
+from fedspeak.reports.tracing.open_trades import STILL_OPEN, Replaced, Trades
 from fedspeak.reports.tracing.texts import headlines, parts_read
 
 
@@ -100,7 +100,11 @@ def _as_they_end(analysis: Analysis, strategy: str) -> Iterator[Trades]:
     if not portfolio.orders:
         return
     replaced = Replaced(assets)
-    kept = Kept(portfolio) if _keeps_positions(portfolio) else None
+    kept = None
+    if _keeps_positions(portfolio):
+        from fedspeak.reports.tracing.kept_trades import Kept  # which loads numba
+
+        kept = Kept(portfolio)
     latest = np.full(assets, NO_FORECAST)  # each asset's latest forecast whose entry has come
 
     def trade(entry: int, columns: np.ndarray, weights: np.ndarray) -> list[Trades]:
@@ -113,7 +117,7 @@ def _as_they_end(analysis: Analysis, strategy: str) -> Iterator[Trades]:
         held[columns] = weights
         if kept is None:
             return [replaced.trade(entry, held, arrived, latest)]
-        ended = kept.trade(entry, int(run.timing.exit(decision)), held, arrived, latest)
+        ended = [kept.trade(entry, int(run.timing.exit(decision)), held, arrived, latest)]
         others = held * ~kept.is_open  # such as a hedge, or what is sold only slowly
         if len(replaced.columns) or others.any():
             ended.append(replaced.trade(entry, others, arrived, latest))
@@ -137,13 +141,12 @@ def _as_they_end(analysis: Analysis, strategy: str) -> Iterator[Trades]:
         everything, is_halted = np.arange(assets), venue.halted[last - venue.first]
         weights = np.where(is_halted, portfolio.books[-1].on(everything)[:, 0], order.on(everything)[0][:, 0])
         yield from trade(last, everything, weights)
-    still_open = Trades.joined([replaced.still_open(), *(kept.still_open() if kept else [])])
+    still_open = Trades.joined([replaced.still_open(), *([kept.still_open()] if kept else [])])
     yield still_open.take(still_open.entries < last)
 
 
 def _keeps_positions(portfolio: Portfolio) -> bool:
     """If no order ever keeps a position, the two kinds of trade are the same."""
-    settings = portfolio.venue.settings
-    if settings.overlap != "keep" or settings.hold_periods == 1:
+    if not portfolio.venue.settings.keeps_positions:
         return False
     return any(order.kept is not None and order.kept.any() for order in portfolio.orders.values())

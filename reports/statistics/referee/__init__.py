@@ -194,7 +194,7 @@ def _alone_among(rows: Ranked, chosen: np.ndarray, overlap: int) -> Estimate:
 
     def part_of(block: Rows) -> Part:
         own = rows_where(chosen[block])
-        groups = numbered(rows.peers[block][own])[0].astype(np.int64)
+        groups = rows.peers[block][own]
         forecast = less_the_mean(rows.regressors[0, block][own], groups)
         outcome = less_the_mean(rows.outcome[block][own], groups)
         return Part(outcome, forecast[None], rows.cells.of_row[block][own])
