@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
-from fedspeak.common.memory import require_memory
 from fedspeak.common.threads import places_in
 from fedspeak.data.auctions import auction_panel
 from fedspeak.data.calls.facts import call_facts
-from fedspeak.data.clock import NEW_YORK, Clock, Days, Months
+from fedspeak.data.clock import NEW_YORK, Clock, Months
 from fedspeak.data.events import (
     CALENDAR,
     DAYS,
@@ -31,12 +30,11 @@ from fedspeak.data.events import (
     source_named,
 )
 from fedspeak.data.hindsight import Cutoffs, Reads
-from fedspeak.data.panel import Panel, daily_panel, monthly_panel
+from fedspeak.data.panel import Panel, assets_of, daily_panel, monthly_panel
 from fedspeak.data.study import Study
 from fedspeak.data.timeline import EVERY_ASSET, NO_SUCH_ASSET, Timeline
 
 RATE_LIFE_MONTHS = 3
-BYTES_A_PRICE_CELL = 35  # by day and asset, while the grids of prices are made
 LOANS = ["total_loans", "loan_loss_provision"]
 
 
@@ -55,10 +53,7 @@ class Market:
     ) -> None:
         """`also_read` names the sources whose texts some feature group reads in the place of the run's."""
         self.study, self.exchange, self.min_market_cap = study, exchange, min_market_cap
-        names = [
-            pd.Series(table["asset"].unique()) for table in (study.returns, study.prices) if table is not None
-        ]
-        self.assets = pd.Index(pd.concat(names).drop_duplicates().sort_values(), name="asset")
+        self.assets = assets_of(study)
         self.monthly = monthly_panel(study.returns, self.assets, Months(exchange))
         panel = self._daily_or_refusal if daily else self.monthly
         if isinstance(panel, InputError):
@@ -130,21 +125,8 @@ class Market:
 
     @cached_property
     def _daily_or_refusal(self) -> Panel | InputError:
-        prices = self.study.prices
-        if prices is None or prices.empty:
-            return InputError(
-                "Days need daily prices, and the study has no prices table. Add prices.csv with the columns"
-                " date, asset, adj_close (`fedspeak import` builds it), or hold for months: --hold 1m."
-            )
-        clock = Days(self.exchange, prices["date"].iloc[0], prices["date"].iloc[-1])
-        days = int(np.ptp(clock.period_of(prices["date"].iloc[[0, -1]]))) + 1
-        require_memory(
-            days * len(self.assets) * BYTES_A_PRICE_CELL,
-            f"Arranging the prices of {len(self.assets):,} assets on {days:,} days",
-            "Keep fewer assets or years in the study",
-        )
         try:
-            return daily_panel(prices, self.study.returns, self.assets, self.monthly, clock)
+            return daily_panel(self.study, self.assets, self.exchange)
         except InputError as refusal:
             return refusal
 
@@ -309,7 +291,7 @@ class Market:
 
     @cached_property
     def call_facts(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        return call_facts(self.study)
+        return call_facts(self.study, self.daily)
 
     @cached_property
     def _event_timelines(self) -> list[Timeline]:

@@ -9,15 +9,18 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
+from fedspeak.common.memory import require_memory
 from fedspeak.common.repeats import once_a_run
 from fedspeak.common.threads import places_in
-from fedspeak.data.clock import Clock
+from fedspeak.data.clock import Clock, Days, Months
 from fedspeak.data.months import month_of
 from fedspeak.data.sessions import LONGEST_GAP, SHORT_GAP
+from fedspeak.data.study import Study
 
 MOST_ROWS_OFF_THE_CALENDAR = 0.1  # weekdays that are holidays come to 4%
 ROUNDING = 1e-9
 NEVER_PRICED = 255
+BYTES_A_PRICE_CELL = 35  # by day and asset, while the grids of prices are made
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +89,13 @@ class Panel:
         return growth, counts
 
 
+def assets_of(study: Study) -> pd.Index:
+    """Return the names of all the assets that have a return or a price, in the order of a panel's columns."""
+    tables = [table for table in (study.returns, study.prices) if table is not None]
+    names = pd.concat([pd.Series(table["asset"].unique()) for table in tables])
+    return pd.Index(names.drop_duplicates().sort_values(), name="asset")
+
+
 def monthly_panel(returns: pd.DataFrame, assets: pd.Index, clock: Clock) -> Panel:
     months = month_of(returns["date"])
     first = int(months.min()) if len(months) else 0  # days may be traded before any month has ended
@@ -98,14 +108,25 @@ def monthly_panel(returns: pd.DataFrame, assets: pd.Index, clock: Clock) -> Pane
     return Panel(clock, first, total, grid(returns["market_cap"]), listed, delisted, halted)
 
 
-def daily_panel(
-    prices: pd.DataFrame, returns: pd.DataFrame, assets: pd.Index, monthly: Panel, clock: Clock
-) -> Panel:
+def daily_panel(study: Study, assets: pd.Index, exchange: str) -> Panel:
     """An asset with no price is halted, and earns the whole move when it next has one.
 
     After LONGEST_GAP sessions its listing has ended. Each row depends only on the prices up to its day.
     Market values that `prices` lacks are the last month end's.
     """
+    prices, returns = study.prices, study.returns
+    if prices is None or prices.empty:
+        raise InputError(
+            "Days need daily prices, and the study has no prices table. Add prices.csv with the columns"
+            " date, asset, adj_close (`fedspeak import` builds it), or hold for months: --hold 1m."
+        )
+    clock = Days(exchange, prices["date"].iloc[0], prices["date"].iloc[-1])
+    days = int(np.ptp(clock.period_of(prices["date"].iloc[[0, -1]]))) + 1
+    require_memory(
+        days * len(assets) * BYTES_A_PRICE_CELL,
+        f"Arranging the prices of {len(assets):,} assets on {days:,} days",
+        "Keep fewer assets or years in the study",
+    )
     periods, off = clock.period_of(prices["date"]), off_the_calendar(prices["date"], clock)
     if off.mean() > MOST_ROWS_OFF_THE_CALENDAR:
         raise InputError(
@@ -144,6 +165,7 @@ def daily_panel(
             earned[row, column], delisted[row, column] = final, True
             listed[gone, column] = halted[gone, column] = False
 
+    monthly = monthly_panel(returns, assets, Months(exchange))
     month_rows = np.minimum(clock.months(rows + first + 1) - 1, monthly.last) - monthly.first
     caps = np.broadcast_to(np.nan, closes.shape)  # which takes no memory
     if not np.isnan(monthly.market_caps).all():

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.memory import release_freed, require_memory
+from fedspeak.common.threads import rows_where
 from fedspeak.data.hindsight import Cutoffs, latest_cutoff
 from fedspeak.data.market import Market
 from fedspeak.data.months import month_ends, month_of
@@ -58,6 +59,8 @@ class Run:
     warm_up: dict[str, pd.DataFrame] = field(default_factory=dict)
     # What was ordered, before `--start` too: the portfolios of a new run, or the weights of an opened one.
     ordered: dict[Name, Portfolio] | pd.DataFrame = field(default_factory=dict)
+    # Of an opened run: those that traded at the last close. An order to hold nothing leaves no weights.
+    traded_at_the_end: list[Name] = field(default_factory=list)
     refitter: Refitter | None = field(default=None, init=False)  # of a run made in this process
 
     @cached_property
@@ -127,9 +130,8 @@ class Run:
 
     def _filled_again(self, weights: pd.DataFrame) -> dict[Name, Portfolio]:
         market, settings = self.market, self.settings
-        rows_of = weights.groupby(["model", "strategy"]).indices
         benchmarks = {}
-        if ("", ALL_BANKS) not in rows_of:  # before format 3 they were stored too
+        if not (weights["model"] == "").any():  # before format 3 they were stored too
             forecasts = Forecasts(market, settings, self.all_forecasts, settings.model)
             benchmarks = trade_benchmarks(market, settings, forecasts)
             forecasts.forget_rows()
@@ -142,7 +144,10 @@ class Run:
             rebalanced = booked
             if self.daily is not None:
                 rebalanced = self._periods_of(table["date"])[table.filter(REBALANCED).to_numpy().ravel()]
-            orders = portfolios.orders_in(venue, weights.iloc[rows_of.get(name, [])], rebalanced)
+            if name in self.traded_at_the_end:
+                rebalanced = np.append(rebalanced, booked[-1] + 1)
+            is_own = (weights["model"] == name[0]) & (weights["strategy"] == name[1])
+            orders = portfolios.orders_in(venue, weights.iloc[rows_where(is_own.to_numpy())], rebalanced)
             replayed[name] = portfolios.replay(venue, orders, booked)
         return replayed | benchmarks
 

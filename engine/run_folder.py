@@ -71,6 +71,11 @@ def save_run(run: Run, out: Path) -> None:
             "settings": run.settings.model_dump(mode="json"),
             "hindsight": run.hindsight,
             "text_test": run.text_test,
+            "traded_at_the_end": [
+                name
+                for name, each in run.whole_portfolios.items()
+                if name[0] and each.booked[-1] + 1 in each.orders
+            ],
             "files": {path.relative_to(scratch).as_posix(): _sha256(path) for path in paths},
             "libraries": library_versions(),
         }
@@ -121,6 +126,7 @@ def load_run(folder: Path) -> Run:
         hindsight=manifest.get("hindsight", {}),
         warm_up=warm_up,
         ordered=pd.concat(weights, ignore_index=True),
+        traded_at_the_end=[(model, strategy) for model, strategy in manifest.get("traded_at_the_end", [])],
     )
     complete_forecasts(run)
     if manifest["version"] < 3:

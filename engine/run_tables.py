@@ -36,7 +36,7 @@ COLUMN_TYPES = {
 ROW_GROUP_BYTES = 2**24
 MOST_ROWS_IN_CSV = 1_000_000
 WORKED_OUT_AGAIN = ["month", "realized"]  # of the forecasts, once they are too many for CSV
-SMALLEST_SHARED_BYTES = 2**20
+SMALLEST_SHARED_BYTES = COMPARED_BYTES = 2**20
 
 
 def write_results(run: Run, folder: Path) -> Iterator[Path]:
@@ -69,7 +69,9 @@ def read_stored(path: Path) -> pd.DataFrame:
         return read_own_csv(path, COLUMN_TYPES)
     if path.stem == "weights" and path.parent.name != "sources":
         # They only become orders again, and as text their labels would take more memory than their numbers.
-        table = pd.read_parquet(path, read_dictionary=["model", "strategy", "asset"])
+        names = parquet.read_schema(path).names
+        needed = [name for name in names if name != "month" or "date" not in names]
+        table = pd.read_parquet(path, columns=needed, read_dictionary=["model", "strategy", "asset"])
     elif path.stem == "forecasts" and path.parent.name != "sources":
         table = pd.read_parquet(path, read_dictionary=["model"])
         table["model"] = _as_text(table["model"])
@@ -135,8 +137,8 @@ def _write_parquet(path: Path, parts: Iterator[pd.DataFrame]) -> None:
 def _have_the_same_bytes(path: Path, other: Path) -> bool:
     """`filecmp` reads a few thousand bytes at a time, and each read would interrupt the other threads."""
     with path.open("rb") as ours, other.open("rb") as theirs:
-        while part := ours.read(SMALLEST_SHARED_BYTES):
-            if part != theirs.read(SMALLEST_SHARED_BYTES):
+        while part := ours.read(COMPARED_BYTES):
+            if part != theirs.read(COMPARED_BYTES):
                 return False
         return not theirs.read(1)
 

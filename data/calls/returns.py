@@ -1,4 +1,4 @@
-"""Returns around each call. The market's price dates are the trading days.
+"""Returns around each call. They are the engine's own, on the exchange's trading days.
 
 Tables about calls have a row for each row of `study.calls`. Their `known` is the time from which the
 row may be used, and NaT if the prices do not reach it.
@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fedspeak.common.errors import InputError
-from fedspeak.data.sessions import sessions
+from fedspeak.data.panel import Panel, assets_of, daily_panel
 from fedspeak.data.study import MARKET, Study
-
-LONGEST_CLOSURE = np.timedelta64(7, "D")
 
 
 def market_prices(study: Study) -> pd.Series:
@@ -32,40 +30,37 @@ def market_prices(study: Study) -> pd.Series:
 
 
 class _EventTime:
-    """Prices by call and by trading day counted from the call's day 0."""
+    """Returns by call, between closes that are counted in trading days from the call's day 0."""
 
-    def __init__(self, study: Study) -> None:
-        market = market_prices(study)
-        prices = study.tables()["prices"]
-        self.calls = study.calls
-        self.days = pd.DatetimeIndex(market.index)
-        columns, assets = pd.factorize(prices["asset"])
-        # Whatever is not found gets the index -1, which is a spare row or column of NaN.
-        self.grid = np.full((len(self.days) + 1, len(assets) + 2), np.nan)
-        self.grid[self.days.get_indexer(prices["date"]), columns] = prices["adj_close"]
-        self.firm, self.market = assets.get_indexer(self.calls["asset"]), [len(assets)]
-        self.grid[:-1, len(assets)], self.grid[-1] = market, np.nan
-        calendar = sessions(study.exchange)
-        hours = (calendar.closes - calendar.days)[calendar.number_of(self.days)]
-        self.closes = np.append(self.days.to_numpy() + hours, np.datetime64("NaT"))
-        starts = self.calls["start"].fillna(self.calls["known"]).to_numpy()
-        self.zero = self.closes[:-1].searchsorted(starts, side="right")
-        self.placed = starts - self.closes[self.zero - 1] <= LONGEST_CLOSURE
-        self.continues = self.closes[self.zero] - starts <= LONGEST_CLOSURE
+    def __init__(self, study: Study, daily: Panel | None) -> None:
+        market, assets = market_prices(study), assets_of(study)
+        self._panel = panel = daily or daily_panel(study, assets, study.exchange)
+        periods = np.arange(panel.first, panel.last + 1)
+        self._market = market.reindex(panel.clock.dates(periods)).to_numpy()
+        self._closes = panel.clock.closes(periods)
+        self._firms, self._known = assets.get_indexer(study.calls["asset"]), study.calls["known"].to_numpy()
+        starts = study.calls["start"].fillna(study.calls["known"]).to_numpy()
+        same_day = panel.clock.period_of(starts.astype("datetime64[D]"))
+        self._zero = same_day + (panel.clock.closes(same_day) <= starts) - panel.first  # rows of the panel
 
-    def rows(self, offsets: np.ndarray) -> np.ndarray:
-        rows = self.zero[:, None] + offsets
-        usable = self.placed[:, None] & (self.continues[:, None] | (offsets < 0))
-        return np.where(usable & (rows >= 0) & (rows < len(self.days)), rows, -1)
+    def closes(self, offset: int) -> np.ndarray:
+        """Return the time of each call's close on that day, or NaT if the prices do not reach it."""
+        rows = self._zero + offset
+        is_inside = (rows >= 0) & (rows < len(self._closes))
+        return np.where(is_inside, self._closes.take(rows, mode="clip"), np.datetime64("NaT"))
 
-    def excess(self, offsets: np.ndarray) -> np.ndarray:
-        """The firm's return less the market's, from each offset's close to the next one's."""
-        rows = self.rows(offsets)
-        firm, market = self.grid[rows, self.firm[:, None]], self.grid[rows, self.market]
-        return firm[:, 1:] / firm[:, :-1] - market[:, 1:] / market[:, :-1]
+    def excess(self, before: int, last: int) -> np.ndarray:
+        """Return the firm's return less the market's, from the close of one day to that of a later one."""
+        start, end = self._zero + before, self._zero + last
+        firm = self._panel.returns_over(self._panel.first + start + 1, last - before, self._firms.clip(min=0))
+        market = self._market.take(end, mode="clip") / self._market.take(start, mode="clip") - 1
+        return np.where(self._firms >= 0, firm - market, np.nan)
+
+    def window(self, first: int, last: int) -> pd.DataFrame:
+        return pd.DataFrame({"car": self.excess(first - 1, last), "known": self.known(last)})
 
     def known(self, offset: int) -> np.ndarray:
-        return np.maximum(self.closes[self.rows(np.array([offset]))[:, 0]], self.calls["known"].to_numpy())
+        return np.maximum(self.closes(offset), self._known)
 
 
 def day_zero(study: Study) -> pd.DataFrame:
@@ -73,30 +68,33 @@ def day_zero(study: Study) -> pd.DataFrame:
 
     A call with no time counts as after that day's close.
     """
-    time = _EventTime(study)
-    closes = time.closes[time.rows(np.array([0]))[:, 0]]
-    return pd.DataFrame({"day0": pd.DatetimeIndex(closes).normalize(), "known": time.known(0)})
+    time = _EventTime(study, None)
+    return pd.DataFrame({"day0": pd.DatetimeIndex(time.closes(0)).normalize(), "known": time.known(0)})
 
 
-def abnormal_returns(study: Study, first: int, last: int) -> pd.DataFrame:
+def abnormal_returns(study: Study, first: int, last: int, daily: Panel | None = None) -> pd.DataFrame:
     """Compute each call's `car`: its buy-and-hold return less the market's, as a fraction.
 
-    The window runs over trading days `first` through `last`, counted from the call's day 0.
+    The window runs over trading days `first` through `last`, counted from the call's day 0. As in a backtest,
+    a firm whose prices stop within it counts up to its last price, with any delisting return. `daily` is the
+    study's panel of days, if that is already made.
     """
     if first > last:
         raise ValueError(f"the window ({first}, {last}) ends before it starts")
-    time = _EventTime(study)
-    return pd.DataFrame({"car": time.excess(np.array([first - 1, last]))[:, 0], "known": time.known(last)})
+    return _EventTime(study, daily).window(first, last)
 
 
-def earlier_returns(study: Study, first: int = -61, last: int = -2) -> pd.DataFrame:
+def earlier_returns(
+    study: Study, first: int = -61, last: int = -2, daily: Panel | None = None
+) -> pd.DataFrame:
     """Compute each call's `earlier_car`, and the `volatility` of the daily abnormal returns in it.
 
     The volatility is missing unless at least half of the window's days have a return.
     """
-    daily = _EventTime(study).excess(np.arange(first - 1, last + 1))
-    enough = np.isfinite(daily).sum(axis=1) >= max(2, daily.shape[1] / 2)
-    volatility = np.full(len(daily), np.nan)
-    volatility[enough] = np.nanstd(daily[enough], axis=1, ddof=1)
-    table = abnormal_returns(study, first, last).rename(columns={"car": "earlier_car"})
+    time = _EventTime(study, daily)
+    days = np.column_stack([time.excess(day - 1, day) for day in range(first, last + 1)])
+    enough = np.isfinite(days).sum(axis=1) >= max(2, days.shape[1] / 2)
+    volatility = np.full(len(days), np.nan)
+    volatility[enough] = np.nanstd(days[enough], axis=1, ddof=1)
+    table = time.window(first, last).rename(columns={"car": "earlier_car"})
     return table.assign(volatility=volatility)[["earlier_car", "volatility", "known"]]

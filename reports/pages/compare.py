@@ -243,7 +243,7 @@ class Comparison(Compared):
 
 def comparison(analyses: Mapping[str, Analysis]) -> Comparison:
     runs = [analysis.run for analysis in analyses.values()]
-    banners = list(dict.fromkeys(banner for run in runs for banner in banners_of(run)))
+    banners = list(dict.fromkeys(banner for run in runs for banner in banners_of(run.market)))
     settings = pd.DataFrame(
         {
             name: {"data": each.run.study.provenance.name, **each.run.settings.model_dump()}

@@ -28,16 +28,13 @@ from fedspeak.reports.statistics.ratios import drawdown, growth
 from fedspeak.reports.statistics.sweep import PARAMETER, SweepFigures
 from fedspeak.reports.statistics.verdict import IN_HINDSIGHT, RUINED
 from fedspeak.reports.trials.tried import setting_text
-from fedspeak.reports.trials.wording import among_the_others
+from fedspeak.reports.trials.wording import ALPHA_HEADINGS, among_the_others
 
 COSTS = "Costs, bps"
 MOST_SHOWN = 10
 HEADINGS = {
     "variant": ("Variant", ""),
-    "alpha": ("Alpha a month", "+.2%"),
-    "low": ("Low", "+.2%"),
-    "high": ("High", "+.2%"),
-    "sharpe": ("Sharpe", ".2f"),
+    **ALPHA_HEADINGS,
     "deflated_sharpe": ("Deflated Sharpe", ".2f"),
     "invested_months": ("Months invested", ""),
     "verdict": ("Verdict", ""),
@@ -85,7 +82,9 @@ def assess(analysis: Analysis, figures: SweepFigures) -> Sweep:
         _growth_section(analysis, figures),
     ]
     run = analysis.run
-    return Sweep(**vars(figures), sections=sections, banners=banners_of(run), data=run.study.provenance.name)
+    return Sweep(
+        **vars(figures), sections=sections, banners=banners_of(run.market), data=run.study.provenance.name
+    )
 
 
 def _verdict_section(analysis: Analysis, figures: SweepFigures) -> Section:

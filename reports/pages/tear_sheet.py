@@ -245,8 +245,8 @@ class TearSheet:
             testing = beside.submit(lambda: self.text_test)
             _ = self.verdict, self._portfolios
             tracing = beside.submit(lambda: self._trades)
-            _ = self.skill, self.signal, self.findings
-            for large in ("referee", "event_study"):
+            _ = self.skill, self.signal
+            for large in ("referee", "event_study", "findings"):
                 release_freed()
                 getattr(self, large)
             testing.result(), tracing.result()

@@ -112,7 +112,7 @@ def around_events(analysis: Analysis) -> EventStudy | None:
 
     days = by_blocks(first_tradable, decisions, columns, entries)
     held, inside = analysis.abnormal_holds(), (days >= 0) & (entries < len(panel.returns))
-    events = Events(days, entries, columns, rows["forecast"].to_numpy(), peers_of(analysis, rows), held)
+    events = Events(days, entries, columns, rows["forecast"].to_numpy(), peers_of(analysis), held)
     events = events.only(inside)
     hold_days = run.settings.hold_periods * panel.clock.per_year // market.clock.per_year
     means = mean_returns(panel)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.repeats import numbered
+from fedspeak.common.repeats import numbered, run_starts
 from fedspeak.common.threads import Rows, on_threads, whole_groups
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.statistics.inference import Estimate, hac_intercept
@@ -22,15 +22,16 @@ class Fifths(NamedTuple):
     spread: Estimate  # the highest fifth less the lowest
 
 
-def ranks_within_months(analysis: Analysis, rows: pd.DataFrame) -> bool:
-    """Whether the decisions have too few firm events each to rank them."""
-    decisions = numbered(rows["decision"].to_numpy())[1]
-    return analysis.run.market.by_asset and len(rows) < ROWS_TO_RANK * len(decisions)
+def ranked_within(analysis: Analysis) -> str:
+    """Return "decision", or "month" if the decisions have too few firm events each to rank them."""
+    rows = analysis.forecasts
+    decisions = len(run_starts(rows["decision"].to_numpy()))
+    return "month" if analysis.run.market.by_asset and len(rows) < ROWS_TO_RANK * decisions else "decision"
 
 
-def peers_of(analysis: Analysis, rows: pd.DataFrame) -> np.ndarray:
+def peers_of(analysis: Analysis) -> np.ndarray:
     """A number for the group that each forecast is ranked in, which is its decision or its month."""
-    return numbered(rows["month" if ranks_within_months(analysis, rows) else "decision"].to_numpy())[0]
+    return numbered(analysis.forecasts[ranked_within(analysis)].to_numpy())[0]
 
 
 def fifth_of(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

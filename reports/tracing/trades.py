@@ -16,7 +16,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fedspeak.engine.trading.book import Book, Order
 from fedspeak.engine.trading.portfolios import Portfolio
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.tracing.forecasts import NO_FORECAST, forecast_rows
@@ -132,12 +131,7 @@ def _as_they_end(analysis: Analysis, strategy: str) -> Iterator[Trades]:
         if kept is not None:
             kept.earn(period, portfolio.figures["gross"][at, 0], counts)
 
-    # A run folder keeps no trace of an order to hold nothing after the data's end, so that one is inferred.
-    order = portfolio.orders.get(last + 1)
-    if order is None or not order.weights.any():
-        every_hold_has_ended = run.timing.exit(max(forecasts.by_decision)) <= last
-        order = Order(*Book.empty(1)) if every_hold_has_ended else None
-    if order is not None:
+    if (order := portfolio.orders.get(last + 1)) is not None:
         everything, is_halted = np.arange(assets), venue.halted[last - venue.first]
         weights = np.where(is_halted, portfolio.books[-1].on(everything)[:, 0], order.on(everything)[0][:, 0])
         yield from trade(last, everything, weights)

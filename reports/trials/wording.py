@@ -16,12 +16,15 @@ from fedspeak.reports.trials.store import recorded
 from fedspeak.reports.trials.tried import Trial, trials_table
 
 MOST_SHOWN = 20
-HEADINGS = {
-    "trial": ("Trial", ""),
+ALPHA_HEADINGS = {
     "alpha": ("Alpha a month", "+.2%"),
     "low": ("Low", "+.2%"),
     "high": ("High", "+.2%"),
     "sharpe": ("Sharpe", ".2f"),
+}
+HEADINGS = {
+    "trial": ("Trial", ""),
+    **ALPHA_HEADINGS,
     "own_verdict": ("By itself", ""),
     "verdict": ("Among all", ""),
 }

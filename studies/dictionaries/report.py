@@ -7,9 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from fedspeak.data.calls.facts import REACTION_DAYS
-from fedspeak.data.study import Provenance
 from fedspeak.reports.pages import charts
-from fedspeak.reports.pages.page import Block, Callout, Folded, Section, Table, caveats, write_page
+from fedspeak.reports.pages.page import Block, Callout, Folded, Section, Table, write_page
 from fedspeak.signals.text.mnir import NET_SHARE, SIDES
 from fedspeak.studies.call_sample import STRICT_T
 
@@ -64,7 +63,7 @@ class Findings:
     validation: Validation | None
 
 
-def write_report(path: Path, found: Findings, provenance: Provenance) -> None:
+def write_report(path: Path, found: Findings, banners: list[str]) -> None:
     def span(calls: pd.DataFrame) -> str:
         return f"{len(calls):,} calls of {calls['date'].min():%Y-%m-%d} to {calls['date'].max():%Y-%m-%d}"
 
@@ -77,7 +76,7 @@ def write_report(path: Path, found: Findings, provenance: Provenance) -> None:
         Section("Words in context", _context(found)),
     ]
     subtitle = f"Learned from {span(found.train)}; tested on {span(found.test)}."
-    write_page(path, "Dictionaries learned from earnings calls", subtitle, sections, caveats(provenance))
+    write_page(path, "Dictionaries learned from earnings calls", subtitle, sections, banners)
 
 
 def _coefficients(table: pd.DataFrame, caption: str) -> Table:

@@ -19,8 +19,10 @@ from fedspeak.data.calls.folder import load_calls
 from fedspeak.data.calls.returns import abnormal_returns, earlier_returns
 from fedspeak.data.calls.surprises import surprises
 from fedspeak.data.folder import StudySource
+from fedspeak.data.market import Market
 from fedspeak.data.tables.lexicon import read_lexicon
 from fedspeak.data.tables.reader import Source
+from fedspeak.reports.pages.sections.data_quality import banners_of
 from fedspeak.signals.text.mnir import NGRAMS, PAPERS_SHARE, SIDES, Mnir, lists_of, write_lists
 from fedspeak.signals.word_sequences import prepared, word_shares
 from fedspeak.studies.call_sample import Day, read_words, require_calls, start_of_test
@@ -127,7 +129,7 @@ def replicate_dictionaries(
         forecast,
         validation,
     )
-    write_report(out / "report.html", findings, study.provenance)
+    write_report(out / "report.html", findings, banners_of(Market(study, exchange=study.exchange)))
     return explained[COLUMNS]
 
 

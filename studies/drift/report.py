@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from fedspeak.data.study import Provenance
 from fedspeak.reports.pages import charts
-from fedspeak.reports.pages.page import Block, Callout, Folded, Section, Table, caveats, show, write_page
+from fedspeak.reports.pages.page import Block, Callout, Folded, Section, Table, show, write_page
 from fedspeak.reports.pages.verdict import in_words
 from fedspeak.reports.statistics.verdict import EDGE
 from fedspeak.signals.encoding.encoder import HINDSIGHT
@@ -41,7 +40,7 @@ class Findings:
         return self.scores[(self.scores["target"] == target) & (self.scores["tails_by"] == tails_by)]
 
 
-def write_report(path: Path, found: Findings, provenance: Provenance) -> None:
+def write_report(path: Path, found: Findings, banners: list[str]) -> None:
     sections = [
         Section("What could be traded", _tradable(found)),
         Section("The portfolio, after costs", _portfolio(found.traded)),
@@ -55,7 +54,6 @@ def write_report(path: Path, found: Findings, provenance: Provenance) -> None:
         f"{len(tested):,} calls in {quarters.nunique()} test quarters, {quarters.min()} to {quarters.max()}. "
         "Each quarter's models are fitted on the two years before it."
     )
-    banners = caveats(provenance)
     if found.encoder:
         banners.append(HINDSIGHT)
     write_page(path, "Drift after earnings calls", subtitle, sections, banners)

@@ -91,7 +91,7 @@ class _AbnormalReturn(Label):
         super().__init__(sample.refitter.timing)
         market = self._market = sample.refitter.market
         self._sample, self._target = sample, target
-        self._papers_returns = abnormal_returns(market.study, 0, HOLD_DAYS)["car"].to_numpy()
+        self._papers_returns = abnormal_returns(market.study, 0, HOLD_DAYS, market.daily)["car"].to_numpy()
         days = market.clock.dates(np.arange(market.panel.first, market.panel.last + 1))
         index = market_prices(market.study).reindex(days)
         self._index_returns = np.append(index.shift(-HOLD_DAYS) / index - 1, np.nan)

@@ -21,6 +21,7 @@ from fedspeak.data.calls.speech import section_texts
 from fedspeak.data.folder import StudySource
 from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.workers import Workers
+from fedspeak.reports.pages.sections.data_quality import banners_of
 from fedspeak.signals.cleaning import WINSOR_QUANTILES
 from fedspeak.signals.encoding.cutoffs import assumed_cutoff
 from fedspeak.signals.encoding.encoder import DEFAULT_ENCODER, SentenceEncoder
@@ -134,7 +135,7 @@ def replicate_drift(
     write_csv(out / "intervals.csv", scores)
     write_csv(out / "table.csv", scores[COLUMNS])
     findings = Findings(forecasts, scores, traded, sample.features, sentences, encoder if reader else None)
-    write_report(out / "report.html", findings, study.provenance)
+    write_report(out / "report.html", findings, banners_of(sample.refitter.market))
     return scores[COLUMNS]
 
 

@@ -174,7 +174,7 @@ def replicate_fomc(
         "FOMC press conferences and bank returns",
         "Katsafados, Leledakis, Panagiotou and Pyrgiotakis (2024), beside the same models on this data",
         fomc_sections(table, variables, _readings({fit: done[fit] for fit in extras})),
-        banners_of(financial),
+        banners_of(financial.market),
     )
     return table[columns]
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fedspeak.data.study import Provenance
 from fedspeak.reports.pages import charts
-from fedspeak.reports.pages.page import Block, Callout, Folded, Section, Table, caveats, write_page
+from fedspeak.reports.pages.page import Block, Callout, Folded, Section, Table, write_page
 from fedspeak.reports.statistics.inference import clustered_errors, clustered_variance
 from fedspeak.studies.call_sample import STRICT_T
 from fedspeak.studies.topics.sample import BOUNDARIES
@@ -31,7 +30,7 @@ class Findings:
     sections: pd.DataFrame  # as `section_leads` returns them
 
 
-def write_report(path: Path, found: Findings, provenance: Provenance) -> None:
+def write_report(path: Path, found: Findings, banners: list[str]) -> None:
     gains = topic_gains(found.predictions)
     sections = [
         Section("Do topics help?", _verdict(found, gains)),
@@ -42,7 +41,7 @@ def write_report(path: Path, found: Findings, provenance: Provenance) -> None:
         f"Trained on {found.train:,} calls whose next accounts were known before {found.start:%Y-%m-%d}; "
         f"tested on {found.test:,} calls from that day on."
     )
-    write_page(path, "Topics of earnings calls", subtitle, sections, caveats(provenance))
+    write_page(path, "Topics of earnings calls", subtitle, sections, banners)
 
 
 def topic_gains(predictions: pd.DataFrame) -> pd.DataFrame:

@@ -24,7 +24,9 @@ from fedspeak.common.progress import track
 from fedspeak.data.calls.folder import load_calls
 from fedspeak.data.calls.speech import SECTIONS
 from fedspeak.data.folder import StudySource
+from fedspeak.data.market import Market
 from fedspeak.engine.workers import Workers
+from fedspeak.reports.pages.sections.data_quality import banners_of
 from fedspeak.signals.cleaning import Cleaner
 from fedspeak.signals.topics import TOPIC_MODELS
 from fedspeak.studies.call_sample import Day, read_words, require_calls, start_of_test
@@ -151,7 +153,7 @@ def replicate_topics(
     write_csv(out / "sections.csv", leads := section_leads(predictions))
     write_csv(out / "table.csv", table)
     findings = Findings(start, int(train.sum()), int(test.sum()), table, predictions, importances, leads)
-    write_report(out / "report.html", findings, study.provenance)
+    write_report(out / "report.html", findings, banners_of(Market(study, exchange=study.exchange)))
     return table
 
 

@@ -52,5 +52,5 @@ def test_networks_run_on_both_kinds_of_study_and_pass_the_audit(model, kind, tmp
     options = {"model": model, "features": "financial", "strategies": "top:2", "min_decisions": 4}
     result = fedspeak.run(study, **options)
     assert result.settings.features == ("financial", "embedding" if "transformer" in model else "words")
-    assert (result.tear_sheet.analysis.trained_until is not None) == ("transformer" in model)
+    assert ("August 2021" in repr(result)) == ("transformer" in model)
     assert fedspeak.audit(study, decisions=1, **options).passed

@@ -92,6 +92,15 @@ def test_entry_at_the_open(few, prices):
 
 
 @fedspeak.strategy
+@pytest.mark.parametrize("between", ["cash", "hold"])
+def test_only_an_order_at_the_last_close_ends_a_trade_there(prices, tmp_path, between):
+    study = study_of(prices, [(len(DAYS) - 2, "A", 1.0, "A rises")])
+    result = run(study, hold="1d", between=between)
+    save_run(result, tmp_path / "run")
+    for each in (result, fedspeak.load(tmp_path / "run")):
+        assert each.trades["exit"].tolist() == [DAYS[-1] + CLOSE if between == "cash" else pd.NaT]
+
+
 def leaves_holdings(view):
     return view.holdings.where(view.holdings > 0, 0.1 * (view.forecast > 0.5))
 

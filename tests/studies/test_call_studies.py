@@ -90,7 +90,8 @@ def test_lists_carry_over_to_headlines_only_if_those_tell_the_move(study, tmp_pa
     assert ("The learned lists carry over" in page) == telling
     assert "Learned lists add to" in page and "of the table&#39;s 12,000 rows" in page
     events = other_events(study, twice, pd.Timestamp(QUICK["test_from"]), None).events
-    assert (events["rows"] == 2).all() and events["date"].min() >= pd.Timestamp(QUICK["test_from"])
+    assert set(events["rows"]) <= {2, 4}  # those of a holiday join the next day's
+    assert events["date"].min() >= pd.Timestamp(QUICK["test_from"])
     with pytest.raises(InputError, match="no asset column"):
         replicate_dictionaries(study, tmp_path, LEXICON, other_text=news.drop(columns="asset"), **QUICK)
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from fedspeak.data.checks.findings import Finding, find_problems
+from fedspeak.data.market import Market
 from fedspeak.engine.backtest import Run
-from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.reports.pages.page import (
     Block,
     Callout,
@@ -43,12 +43,12 @@ def survival_banner(findings: list[Finding], where: str = "Data") -> list[str]:
     return [text] if found else []
 
 
-def banners_of(run: Run | Refitter) -> list[str]:
+def banners_of(market: Market) -> list[str]:
     """List the warnings for a page that has no section on its data."""
-    provenance = run.market.study.provenance
+    provenance = market.study.provenance
     if provenance.survivors_only:
         return caveats(provenance)
-    return caveats(provenance) + survival_banner(find_problems(run.market), "`fedspeak check`")
+    return caveats(provenance) + survival_banner(find_problems(market), "`fedspeak check`")
 
 
 def coverage_sentence(analysis: Analysis) -> str:

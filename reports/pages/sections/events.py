@@ -9,7 +9,7 @@ from fedspeak.reports.pages.sections.skill import FIFTH_STYLES, FIFTHS
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.statistics.event_study import DAYS, DECIDED, HOLD, SPREAD, EventStudy
 from fedspeak.reports.statistics.inference import CONFIDENCE
-from fedspeak.reports.statistics.quantiles import ranks_within_months
+from fedspeak.reports.statistics.quantiles import ranked_within
 
 WINDOWS = {
     "before": f"Days {DAYS[0]} to -1",
@@ -39,7 +39,7 @@ def events_section(analysis: Analysis, study: EventStudy) -> Section:
             " the assets' mean beyond its own average."
         ]
     else:
-        peers = "month" if ranks_within_months(analysis, analysis.forecasts) else "decision"
+        peers = ranked_within(analysis)
         sentences = [
             f"Events are sorted into fifths by the {score}, among those of the same {peers}. The abnormal"
             " return is that beyond the mean of all assets."

@@ -6,7 +6,7 @@ from fedspeak.common.wording import some
 from fedspeak.reports.pages.latex import latex_text
 from fedspeak.reports.pages.page import Block, Code, Columns, Folded, Note, Section, Table, show
 from fedspeak.reports.statistics.analysis import Analysis
-from fedspeak.reports.statistics.quantiles import ranks_within_months
+from fedspeak.reports.statistics.quantiles import ranked_within
 from fedspeak.reports.statistics.referee import ALONE, FORECAST, WITH_CONTROLS, Referee
 from fedspeak.reports.statistics.skill import overlap_of
 
@@ -95,7 +95,7 @@ def _method(analysis: Analysis, found: Referee) -> str:
             " months, and the returns are means over assets. Errors are clustered by month."
         ]
     else:
-        peers = "month" if ranks_within_months(analysis, analysis.forecasts) else "decision"
+        peers = ranked_within(analysis)
         sentences = [
             f"The regressions pool {found.forecasts:,} rows in {found.months} months, with a fixed effect for"
             f" each {peers}. Errors are clustered by month and by asset."

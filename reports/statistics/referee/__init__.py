@@ -15,7 +15,7 @@ from fedspeak.common.threads import Rows, on_threads, rows_where, whole_groups
 from fedspeak.data.months import month_of
 from fedspeak.reports.statistics.analysis import Analysis
 from fedspeak.reports.statistics.inference import MIN_MONTHS, NOTHING, Estimate
-from fedspeak.reports.statistics.quantiles import peers_of, ranks_within_months
+from fedspeak.reports.statistics.quantiles import peers_of, ranked_within
 from fedspeak.reports.statistics.ranks import Peers, less_the_mean
 from fedspeak.reports.statistics.referee.controls import Controls
 from fedspeak.reports.statistics.referee.pooled import Cells, Part, cross_products, independent, pooled_slopes
@@ -47,7 +47,8 @@ class Ranked(NamedTuple):
 
     outcome: np.ndarray  # the hold's return less its peers' mean
     regressors: np.ndarray  # a row for the forecast, and then one for each control
-    missing: np.ndarray  # as `regressors`: whether the value was unknown
+    missing: np.ndarray  # for each regressor, the share of rows in which it was unknown
+    thirds: np.ndarray  # by size, if the study has one: from 0, and -1 where it is unknown
     peers: np.ndarray
     cells: Cells
 
@@ -69,7 +70,7 @@ def referee(analysis: Analysis) -> Referee | None:
         for regression, chosen in regressions.items()
         for at, estimate in zip(chosen, _slopes(rows, chosen, overlap), strict=True)
     ]
-    parts = {} if timing or not controls.size else _thirds(rows, names.index(controls.size), controls.size)
+    parts = {} if timing or not controls.size else _thirds(rows, controls.size)
     first_month = month_of(_first_month(analysis))
     subsamples = [
         (name, *_alone_among(rows, chosen, overlap), chosen.sum())
@@ -80,7 +81,7 @@ def referee(analysis: Analysis) -> Referee | None:
         pd.DataFrame(subsamples, columns=["subsample", "slope", "t", "forecasts"]),
         len(rows.outcome),
         len(np.unique(rows.cells.month)),
-        pd.Series([rows.missing[at].mean() for at in kept[1:]], [names[at] for at in kept[1:]], float),
+        pd.Series(rows.missing[kept[1:]], [names[at] for at in kept[1:]], float),
         [name for at, name in enumerate(names) if at not in kept and products[at, at] > NOTHING],
         controls.left_out,
         timing,
@@ -115,23 +116,27 @@ def ranked_rows(analysis: Analysis, controls: Controls) -> Ranked | None:
         outcome, *values = pd.concat(tables).to_numpy().T
         peers = np.zeros(len(outcome), int)
         cells = Cells(np.arange(len(tables)).repeat(list(map(len, tables))), months, None)
-        return Ranked(
-            outcome - outcome.mean(), _ranks(np.array(values), peers), np.isnan(values), peers, cells
-        )
+        regressors, missing = _ranks(np.array(values), peers), np.isnan(values).mean(axis=1)
+        return Ranked(outcome - outcome.mean(), regressors, missing, peers - 1, peers, cells)
 
-    peers = peers_of(analysis, forecasts)[rows_where(is_used)]
+    peers = peers_of(analysis)[rows_where(is_used)]
     # One month's holds start on different days, so the market's move over each is taken out first.
-    earned = analysis.abnormal_holds() if ranks_within_months(analysis, forecasts) else realized
+    earned = analysis.abnormal_holds() if ranked_within(analysis) == "month" else realized
     outcome, cell_of_row = np.empty(count), np.empty(count, np.int32)
     shape = 1 + len(controls.usual) + len(controls.features), count
-    regressors, missing = np.empty(shape, np.float32), np.empty(shape, bool)
+    regressors, missing = np.empty(shape, np.float32), np.empty((len(spans), shape[0]))
+    thirds = np.zeros(count, np.int8)
     stretches = list(map(slice, sizes.cumsum() - sizes, sizes.cumsum()))
 
     def fill(at: int) -> np.ndarray:
         """Returns the asset of each of the month's cells."""
         rows, month = used_in(spans[at]), stretches[at]
         values, groups = values_of(rows), numbered(peers[month])[0]
-        regressors[:, month], missing[:, month] = _ranks(values, groups), np.isnan(values)
+        regressors[:, month], missing[at] = _ranks(values, groups), np.count_nonzero(np.isnan(values), axis=1)
+        if controls.size:
+            size = 1 + controls.usual.index(controls.size)
+            third = ((regressors[size, month] + 0.5) * len(THIRDS)).astype(np.int8)
+            thirds[month] = np.where(np.isnan(values[size]), -1, third)
         outcome[month] = less_the_mean(earned[rows], groups)
         cell_of_row[month], assets = pd.factorize(columns[rows])
         return assets
@@ -141,8 +146,8 @@ def ranked_rows(analysis: Analysis, controls: Controls) -> Ranked | None:
     counts = np.array(list(map(len, assets)))
     for month, earlier_cells in zip(stretches, counts.cumsum() - counts, strict=True):
         cell_of_row[month] += earlier_cells
-    cells = Cells(cell_of_row, months.repeat(counts), np.concatenate(assets))
-    return Ranked(outcome, regressors, missing, peers, cells)
+    cells = Cells(cell_of_row, months.astype(np.int32).repeat(counts), np.concatenate(assets))
+    return Ranked(outcome, regressors, missing.sum(axis=0) / count, thirds, peers, cells)
 
 
 def _first_month(analysis: Analysis) -> pd.Timestamp:
@@ -165,10 +170,8 @@ def _ranks(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _thirds(rows: Ranked, size: int, name: str) -> dict[str, np.ndarray]:
-    """`size` is the row of the regressors by which the thirds are formed."""
-    third, known = ((rows.regressors[size] + 0.5) * len(THIRDS)).astype(np.int8), ~rows.missing[size]
-    return {f"{name}: {place} third": known & (third == at) for at, place in enumerate(THIRDS)}
+def _thirds(rows: Ranked, size: str) -> dict[str, np.ndarray]:
+    return {f"{size}: {place} third": rows.thirds == at for at, place in enumerate(THIRDS)}
 
 
 def _halves(rows: Ranked, first_month: int) -> dict[str, np.ndarray]:

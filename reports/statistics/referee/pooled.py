@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fedspeak.common.threads import Rows, blocks, on_threads
+from fedspeak.common.threads import Rows, blocks, on_threads, rows_where
 from fedspeak.reports.statistics.inference import MIN_MONTHS, NOTHING, Estimate, clustered_errors
 
 LEAST_OWN_VARIANCE = 0.01  # the share of a regressor that those before it must leave unexplained
@@ -79,6 +79,8 @@ def pooled_slopes(
     months, assets = cells.month[used], None if cells.asset is None else cells.asset[used]
     if np.count_nonzero(np.bincount(months)) < max(MIN_MONTHS, 4 * overlap) or count <= 2 * terms:
         return [Estimate(slope, np.nan) for slope in slopes]
-    errors = clustered_errors((inverse @ by_cell[1:, used]).T, months - months.min(), assets, overlap)
+    influence = (inverse @ by_cell[1:]).T[rows_where(used)]
+    del by_cell  # which is large for a whole market
+    errors = clustered_errors(influence, months - months.min(), assets, overlap)
     errors *= np.sqrt((count - 1) / (count - terms))
     return list(map(Estimate, slopes, slopes / np.where(errors > NOTHING, errors, np.nan)))

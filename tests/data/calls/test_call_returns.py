@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,6 +54,13 @@ def test_a_window_is_bought_and_held_and_known_at_its_last_close():
         pytest.approx(0),
         T("2020-05-14 10:00"),
     ]
+
+
+def test_a_firm_whose_prices_stop_within_a_window_counts_up_to_its_last_price():
+    study = study_of([("2020-02-13", "08:30")])
+    prices = pd.concat([study.prices[study.prices["date"] <= "2020-02-18"], study.prices.assign(asset="B")])
+    study = replace(study, prices=prices.sort_values(["date", "asset"], ignore_index=True))
+    assert abnormal_returns(study, 0, 9)["car"].item() == pytest.approx(1.02**3 - 1.01**10)
 
 
 def test_monthly_returns_hold_the_whole_move_across_a_gap_and_no_unfinished_month():
