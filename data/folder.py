@@ -1,6 +1,8 @@
 """Load a study from its folder, or from the same tables held in memory."""
 
 from collections.abc import Callable, Mapping
+from functools import cache as once
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,35 +59,45 @@ def load_study(
             f"{where}: the name of the source {taken[0]} is taken by a built-in table. Rename it."
         )
     notes: list[str] = []
-    # Calls come first, since sorting them holds their texts twice, and nothing else is in memory yet.
-    in_order = sorted(TABLES, key=lambda name: name != "calls")
-    tables = {
-        name: (
-            read_call_input(name, given[name], dayfirst, notes)
-            if name in CALL_TABLES
-            else read_input(name, given[name], dayfirst=dayfirst, notes=notes)
-        )
-        for name in in_order
-        if given.get(name) is not None and name != "assets"
-    }
-    if given.get("assets") is not None:
-        try:
-            tables["assets"] = read_input("assets", given["assets"], notes=notes)
-        except InputError as error:  # a folder may hold any file of that name, and few runs need labels
-            notes.append(f"The labels of the assets are not read. {error}")
+    read_tables = once(partial(_built_in_tables, given, dayfirst, notes))
+
+    def while_others_read_transcripts() -> None:
+        read_tables()
+        if meanwhile:
+            meanwhile()
+
     if isinstance(data, Mapping):
         documents = parse_documents(data.get("transcripts", {}))
         provenance = Provenance(origins=declared_origins(own, data.get(TRAINED_UNTIL, {})))
     else:
-        documents = read_documents(Path(data), Cache.of_user(cache), jobs, meanwhile)
+        documents = read_documents(Path(data), Cache.of_user(cache), jobs, while_others_read_transcripts)
         provenance = read_provenance(Path(data) / PROVENANCE_FILE)
         provenance = provenance.model_copy(update={"name": provenance.name or Path(data).resolve().name})
+    tables = read_tables()
     provenance = provenance.model_copy(update={"exchange": exchange or provenance.exchange})
     zone = zone_of(provenance.exchange or NEW_YORK)
     assets = Assets.of(tables.get("returns"), tables.get("prices")) if own else None
     sources = {name: read_source(name, table, dayfirst, zone, notes, assets) for name, table in own.items()}
     release_freed()  # the texts' unsorted copy
     return make_study(**tables, documents=documents, own=sources, provenance=provenance.noting(notes))
+
+
+def _built_in_tables(given: Mapping[str, Any], dayfirst: bool | None, notes: list[str]) -> dict[str, Any]:
+    tables = {}
+    # Calls come first, since sorting them holds their texts twice, and little else is in memory yet.
+    for name in sorted(TABLES, key=lambda name: name != "calls"):
+        if given.get(name) is None:
+            continue
+        if name in CALL_TABLES:
+            tables[name] = read_call_input(name, given[name], dayfirst, notes)
+            continue
+        try:
+            tables[name] = read_input(name, given[name], dayfirst=dayfirst, notes=notes)
+        except InputError as error:
+            if name != "assets":  # a folder may hold any file of that name, and few runs need labels
+                raise
+            notes.append(f"The labels of the assets are not read. {error}")
+    return tables
 
 
 def recorded_exchange(data: StudySource) -> str:

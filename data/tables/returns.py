@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fedspeak.common.threads import together
+from fedspeak.common.threads import rows_where, together
 from fedspeak.data.months import month_of
 from fedspeak.data.tables.sorting import sort_unique
 from fedspeak.data.tables.table import RawTable
@@ -116,11 +116,11 @@ def without_filler(table: RawTable, rows: pd.DataFrame) -> pd.DataFrame:
 
 def month_rows(table: RawTable, rows: pd.DataFrame, fix: str, *, drop_copies: bool = False) -> pd.DataFrame:
     """One row an asset and month, in order. Dates are left as categories, as are assets that come so."""
-    rows = rows[rows.filter(["return", "delisting_return", "halted"]).notna().any(axis=1)]
+    filled = rows.filter(["return", "delisting_return", "halted"]).notna().any(axis=1).to_numpy()
     months = pd.Categorical(rows["date"].cat.categories + pd.offsets.MonthEnd(0)).take(rows["date"].cat.codes)
     rows = rows.assign(date=months, market_cap=rows["market_cap"].replace(0, np.nan))
-    reject_strays(table, rows)
-    return sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies)
+    reject_strays(table, rows[["date", "asset"]].iloc[rows_where(filled)])
+    return sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies, wanted=filled)
 
 
 def strays(rows: pd.DataFrame) -> pd.Series:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.threads import rows_where
 from fedspeak.data.monthly import COLUMNS, last_trading_days, months_and_stops
 from fedspeak.data.months import month_of
 from fedspeak.data.sessions import EASTERN
@@ -79,7 +80,7 @@ def from_return_rows(table: RawTable, rows: pd.DataFrame) -> Series:
     """`rows` holds its dates as categories."""
     dates = rows["date"].cat.categories.to_numpy()
     one_date_a_month = (np.diff(month_of(dates)) == 1).all()
-    reject_strays(table, rows.loc[rows["return"].notna(), ["date", "asset"]])
+    reject_strays(table, rows[["date", "asset"]].iloc[rows_where(rows["return"].notna().to_numpy())])
     if not one_date_a_month and (_days_between_rows(table, rows) or 31) < 7:
         prices, spoiled = compound(table, _in_order(table, rows))
         return Series("daily returns", prices=prices, spoiled=spoiled)

@@ -1,27 +1,77 @@
 """Sort rows by keys that must not repeat. Dates and assets are categories until then, for speed."""
 
+import math
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from fedspeak.common.threads import blocks, on_threads
 from fedspeak.data.tables.table import RawTable
 
 
 def sort_unique(
-    table: RawTable, rows: pd.DataFrame, keys: list[str], fix: str, *, drop_copies: bool = False
+    table: RawTable,
+    rows: pd.DataFrame,
+    keys: list[str],
+    fix: str,
+    *,
+    drop_copies: bool = False,
+    wanted: np.ndarray | None = None,
 ) -> pd.DataFrame:
-    """Sort the rows by `keys`, which must not repeat. `rows` is indexed by row number."""
-    if rows.empty:
+    """Sort the rows, or those that `wanted` flags, by `keys`, which must not repeat.
+
+    `rows` is indexed by row number.
+    """
+    wanted = np.ones(len(rows), bool) if wanted is None else wanted
+    if not wanted.any():
         table.refuse("no row has a value. Export the table again.")
-    if rises_throughout(rows[keys]):
+    if wanted.all() and rises_throughout(rows[keys]):
         return rows.reset_index(drop=True)
-    rows = rows.sort_values(keys, kind="stable")
-    if not pd.MultiIndex.from_frame(rows[keys]).is_unique:  # which is ten times quicker than `duplicated`
+    order = _order_of_labels(rows[keys], wanted)
+    if order is not None:
+        return _rows_at(rows, order)
+    rows = rows[wanted].sort_values(keys, kind="stable")
+    if not rises_throughout(rows[keys]):
         rows = rows.drop_duplicates() if drop_copies else rows
         if len(pair := rows.loc[rows.duplicated(keys, keep=False), keys].head(2)):
             cells = pair.iloc[0].astype("str").str.removesuffix(" 00:00:00")
             which = ", ".join(f"{name} {cell!r}" for name, cell in cells.items())
             table.refuse(f"rows {pair.index[0]} and {pair.index[1]} are duplicates: both have {which}. {fix}")
     return rows.reset_index(drop=True)
+
+
+def _order_of_labels(keys: pd.DataFrame, wanted: np.ndarray) -> np.ndarray | None:
+    """Return the places of the `wanted` rows in order, or None unless the keys are categories and unique.
+
+    Each row's keys and place are packed into one number, since numpy sorts numbers far faster than rows.
+    """
+    cells, row_bits = [column.array for _, column in keys.items()], len(keys).bit_length()
+    labels = [each for each in cells if isinstance(each, pd.Categorical) and not each.isna().any()]
+    if len(labels) < len(cells) or math.prod(len(each.categories) for each in labels) << row_bits >= 2**63:
+        return None
+    packed = np.arange(len(keys))
+    for block in blocks(len(keys)):
+        ranks = np.zeros_like(packed[block])
+        for each in labels:
+            ranks = ranks * len(each.categories) + each.codes[block]
+        packed[block] |= ranks << row_bits
+    packed = packed if wanted.all() else packed[wanted]
+    packed.sort()
+    if any(
+        ((packed[1:][block] ^ packed[:-1][block]) >> row_bits == 0).any() for block in blocks(len(packed))
+    ):
+        return None
+    packed &= 2**row_bits - 1
+    return packed
+
+
+def _rows_at(rows: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
+    def cells_of(name: str) -> Any:
+        cells = rows[name].array
+        return cells[: len(places)] if cells.isna().all() else cells.take(places)
+
+    return pd.DataFrame(dict(zip(rows, on_threads(cells_of, rows, len(rows)), strict=True)), copy=False)
 
 
 def rises_throughout(keys: pd.DataFrame) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from fedspeak.common import threads
 from fedspeak.common.repeats import each_group, numbered
 from fedspeak.data.months import month_of
-from fedspeak.data.tables.sorting import rises_throughout
+from fedspeak.data.tables.sorting import rises_throughout, sort_unique
 from fedspeak.reports.statistics.ranks import Peers
 
 SEEDS = range(20)
@@ -42,6 +42,16 @@ def test_rows_count_as_in_order_only_if_sorting_would_move_none(seed):
             assert rows.equals(ordered) and not rows.duplicated().any()
         if len(whole := ordered.dropna().drop_duplicates()):
             assert rises_throughout(whole)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:5])
+def test_labels_sort_as_pandas_sorts_them(seed):
+    random = np.random.default_rng(seed)
+    cells = random.permutation(60)[:40]
+    rows = pd.DataFrame({"date": pd.Categorical(cells // 6), "asset": pd.Categorical(cells % 6)})
+    rows, wanted = rows.assign(value=random.random(40), empty=np.nan), random.random(40) < 0.8
+    expected = rows[wanted].sort_values(["date", "asset"], ignore_index=True)
+    pd.testing.assert_frame_equal(sort_unique(None, rows, ["date", "asset"], "", wanted=wanted), expected)
 
 
 def test_months_of_a_long_column_with_repeats_and_blanks():

@@ -67,6 +67,11 @@ def read_crsp(table: RawTable, industries: str | None, *, keep_all: bool) -> tup
 
 
 def _names(rows: pd.DataFrame, kind: str) -> pd.DataFrame:
+    # A name lasts for many rows. Where they lie together and in order, only the first and the last matter.
+    asset, name, day = (pd.Categorical(rows[column]).codes for column in ("asset", kind, "date"))
+    goes_on = (asset[1:] == asset[:-1]) & (name[1:] == name[:-1]) & (day[1:] > day[:-1])
+    is_inside = np.r_[False, goes_on] & np.r_[goes_on, False]
+    rows = rows.loc[~is_inside, ["date", "asset", kind]]
     dates = rows["date"].cat.as_ordered().groupby([rows["asset"], rows[kind].rename("code")])
     return expanded_table(dates.agg(first="min", last="max").reset_index()).assign(kind=kind)
 
