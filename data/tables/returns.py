@@ -117,7 +117,9 @@ def without_filler(table: RawTable, rows: pd.DataFrame) -> pd.DataFrame:
 def month_rows(table: RawTable, rows: pd.DataFrame, fix: str, *, drop_copies: bool = False) -> pd.DataFrame:
     """One row an asset and month, in order. Dates are left as categories, as are assets that come so."""
     filled = rows.filter(["return", "delisting_return", "halted"]).notna().any(axis=1).to_numpy()
-    months = pd.Categorical(rows["date"].cat.categories + pd.offsets.MonthEnd(0)).take(rows["date"].cat.codes)
+    months = rows["date"].array
+    if not months.categories.is_month_end.all():
+        months = pd.Categorical(months.categories + pd.offsets.MonthEnd(0)).take(months.codes)
     rows = rows.assign(date=months, market_cap=rows["market_cap"].replace(0, np.nan))
     reject_strays(table, rows[["date", "asset"]].iloc[rows_where(filled)])
     return sort_unique(table, rows, ["date", "asset"], fix, drop_copies=drop_copies, wanted=filled)
