@@ -23,6 +23,7 @@ LOW_TO_HIGH = ["#c2570c", "#eba55e", "#9aa3ab", "#6aa5d8", "#0b5cad"]
 MOST_LABELLED_BARS, MOST_LABELLED_CELLS = 24, 150
 LEAST_PIXELS_A_MONTH = 8
 LOG_SCALE_RANGE = 10
+WIDE_LOG_RANGE = 1000  # beyond it, Plotly labels only the powers of ten
 
 
 class Style(NamedTuple):
@@ -117,6 +118,8 @@ def growth_and_drawdown(
     ]
     chart = panels(title, stacked, styles)
     chart.layout["yaxis"] |= {"type": "log" if logarithmic else "linear", "hoverformat": ",.3f"}
+    if logarithmic and high / low < WIDE_LOG_RANGE:
+        chart.layout["yaxis"]["dtick"] = "D2"  # 1, 2 and 5, since labels at every digit would overlap
     return chart.with_layout({"height": 400})
 
 
