@@ -72,14 +72,19 @@ $(SCRATCH)/news-2015: | setup
 	$(BIN)/fedspeak import $(REAL)/earnings/prices.parquet $(REAL)/earnings-extra/opens.parquet \
 		$(REAL)/earnings-extra/firms.parquet $(REAL)/news/headlines.parquet --as news --out $@
 
+$(SCRATCH)/calls: | setup
+	$(BIN)/fedspeak import $(REAL)/earnings/*.parquet $(REAL)/earnings/*.csv --out $@
+
 $(SCRATCH)/news: | $(SCRATCH)/news-2015
 	rm -rf $@.part && cp -r $(SCRATCH)/news-2015 $@.part
 	$(BIN)/fedspeak import $(REAL)/news-2021/prices.parquet $(REAL)/news-2021/headlines.parquet --as news --out $@.part
 	mv $@.part $@
 
-bench: .venv/installed-bench setup $(if $(REAL),$(SCRATCH)/news-2015)
-	for name in signal_speed forest_speed sweep_speed import_speed source_speed formula_speed shap_speed whole_market; do \
+bench: .venv/installed-bench setup $(if $(REAL),$(SCRATCH)/news-2015 $(SCRATCH)/calls)
+	for name in signal_speed forest_speed sweep_speed import_speed source_speed formula_speed shap_speed; do \
 		$(MEASURE)/$$name.py || exit; done
+	$(MEASURE)/whole_market.py --stocks 2000 --commands run alphainspect --turns 5
+	$(MEASURE)/whole_market.py --stocks 8000 --commands run check next report sweep audit
 	$(MEASURE)/ledger_speed.py $(if $(REAL),$(REAL)/earnings)
 	$(MEASURE)/referee_speed.py 2000 500
 	$(MEASURE)/referee_speed.py 8000 2500 alone
@@ -92,7 +97,7 @@ ifdef REAL
 	for name in whole_run models_speed settings_sweep_speed; do $(MEASURE)/$$name.py $(REAL)/us-banks || exit; done
 	$(MEASURE)/inner_loop.py $(REAL)/us-banks $(REAL)/us-banks-daily
 	for name in calls_run mnir_speed encoder_speed; do $(MEASURE)/$$name.py $(REAL)/earnings || exit; done
-	$(MEASURE)/calls_scale.py $(REAL)/earnings 10
+	$(MEASURE)/calls_scale.py $(SCRATCH)/calls 10
 	$(MEASURE)/topic_speed.py $(REAL)/earnings --topics 10 25 50
 	$(MEASURE)/news_run.py $(REAL)/earnings/prices.parquet $(REAL)/news/headlines.parquet
 	$(MEASURE)/words_speed.py $(SCRATCH)/news-2015
@@ -112,7 +117,9 @@ calibrate: .venv/installed-dev setup $(if $(REAL),$(SCRATCH)/news)
 	$(MEASURE)/text_test_calibration.py $(if $(REAL),$(REAL)/us-banks $(wildcard $(REAL)/dictionaries/lm_*_positive.txt) \
 		$(wildcard $(REAL)/dictionaries/lm_*_negative.txt))
 ifdef REAL
-	for name in text_test_placebos verdict_controls kept_positions; do $(MEASURE)/$$name.py $(REAL) || exit; done
+	$(MEASURE)/text_test_placebos.py $(REAL) --measure false-alarms
+	$(MEASURE)/text_test_placebos.py $(REAL) --texts calls --measure power --draws 600
+	for name in verdict_controls kept_positions; do $(MEASURE)/$$name.py $(REAL) || exit; done
 	for name in words_accuracy finbert_hindsight; do $(MEASURE)/$$name.py $(SCRATCH)/news || exit; done
 	$(MEASURE)/score_accuracy.py $(REAL)/labels/hawkish_dovish.parquet 200 facebook/bart-large-mnli
 endif

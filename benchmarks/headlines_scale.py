@@ -2,7 +2,7 @@
 
 FOLDER gets a simulated study of 1,000 stocks over 20 years, unless it exists, with HEADLINES (4,000,000) of
 ten words each. WORK is `counting` (one pass of scikit-learn's CountVectorizer) or a model, which is run with
-`--hold 1d` and its default features, text test and report. Each has a process of its own, and its processor
+`--hold 1d` and its default features, text test and report. Each has a process of its own, and its
 time is compared with that of the first.
 """
 
@@ -68,12 +68,13 @@ def compare(folder, works):
     for work in works:
         if work == "counting":
             processor = float(subprocess.check_output([sys.executable, __file__, folder, "--counting"]))
-            figures = f"{processor:.0f} processor seconds"
+            seconds, figures = processor, f"{processor:.0f} seconds on one core"
         else:
             seconds, processor, memory = whole_run(folder, work)
             figures = f"{processor:.0f} processor seconds, {seconds:.0f} s on the clock, {memory:.1f} GB"
-        first = first or processor
-        print(f"{work}, on simulated headlines: {figures}; {processor / first:.2f} x {works[0]}", flush=True)
+        first = first or (seconds, processor)
+        ratios = f"{seconds / first[0]:.2f}x {works[0]}, and {processor / first[1]:.2f}x by processor time"
+        print(f"{work}, on simulated headlines: {figures}; {ratios}", flush=True)
 
 
 if __name__ == "__main__":

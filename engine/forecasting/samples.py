@@ -60,6 +60,8 @@ class Samples:
         batches = [lacking[start : start + AT_ONCE] for start in range(0, len(lacking), AT_ONCE)]
         for batch in track(batches, "Preparing features", len(batches)):
             with ONE_AT_A_TIME:
+                if all(period in self._by_period for period in batch):
+                    continue  # another thread has prepared them meanwhile
                 for group in self._groups:
                     if group.bound.built_in and isinstance(group.instance, PreparesMany):
                         views = [AsOf(self._market, period) for period in batch]

@@ -1,6 +1,7 @@
 """Forecast every decision, refitting in parallel only where the cache has nothing that holds."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,19 +77,26 @@ def walk_forward(refitter: Refitter, models: list[str], cache: Cache, workers: W
         if job in keys:
             cache.put(keys[job], entry.packed())
 
-    # Each of these refits builds on the last, so they cannot be shared among workers.
-    for spec in models:
-        wanted = [refit for refit in served if (spec, refit) not in entries]
-        with one_blas_thread(fitting=bool(wanted)):
+    # Each of these refits builds on the last, so they cannot be shared among workers. The spare work can go
+    # beside them.
+    workers = within_memory(workers, refitter)
+    with one_blas_thread(fitting=bool(fitted)), ThreadPoolExecutor(1) as beside:
+        spare_work = None
+        for spec in models:
+            wanted = [refit for refit in served if (spec, refit) not in entries]
             for refit, entry in track(_built_up(refitter, spec, wanted), "Reading the texts", len(wanted)):
                 keep((spec, refit), entry)
+                if spare_work is None and workers.jobs != 1:
+                    spare_work = beside.submit(workers.meanwhile)
+        if spare_work is not None:
+            spare_work.result()
+            workers = Workers(workers.jobs, workers.cluster)
     # Latest first: they take longest, and should not be left for last.
     lacking = [
         (refit, [spec for spec in models if (spec, refit) not in entries]) for refit in reversed(served)
     ]
     jobs = [job for job in lacking if job[1]]
     label = f"Refitting on {','.join(refitter.settings.groups)}"
-    workers = within_memory(workers, refitter)
     for done in workers.map(forecast_refit, refitter, jobs, label, lambda job: refitter.prepare_for(job[:1])):
         for job, entry in done:
             keep(job, entry)
