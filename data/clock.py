@@ -96,10 +96,16 @@ class Months(Clock):
 class Days(Clock):
     daily, per_year, price_lag = True, 252, 1
 
-    def __init__(self, exchange: str, first: pd.Timestamp, last: pd.Timestamp) -> None:
-        """The sessions reach years beyond `first` and `last`, for holds that are still open."""
+    def __init__(
+        self, exchange: str, first: pd.Timestamp, last: pd.Timestamp, dates: np.ndarray | None = None
+    ) -> None:
+        """The sessions reach years beyond `first` and `last`, for holds that are still open.
+
+        Any `dates` take the place of the exchange's own trading days, as `Sessions.following` describes.
+        """
         span = f"{first.year // 10 * 10 - 1}-01-01", f"{last.year // 10 * 10 + 12}-12-31"
-        known = sessions(exchange).between(*span)
+        known = sessions(exchange) if dates is None else sessions(exchange).following(dates)
+        known = known.between(*span)
         self._days, self.opens, self._closes = known.days, known.opens, known.closes
         self._cutoffs = self._closes - ORDERS_BEFORE_CLOSE
 

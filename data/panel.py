@@ -108,11 +108,12 @@ def monthly_panel(returns: pd.DataFrame, assets: pd.Index, clock: Clock) -> Pane
     return Panel(clock, first, total, grid(returns["market_cap"]), listed, delisted, halted)
 
 
-def daily_panel(study: Study, assets: pd.Index, exchange: str) -> Panel:
+def daily_panel(study: Study, assets: pd.Index, exchange: str, dates: np.ndarray | None = None) -> Panel:
     """An asset with no price is halted, and earns the whole move when it next has one.
 
     After LONGEST_GAP sessions its listing has ended. Each row depends only on the prices up to its day.
-    Market values that `prices` lacks are the last month end's.
+    Market values that `prices` lacks are the last month end's. The trading days are the exchange's,
+    unless `dates` gives others.
     """
     prices, returns = study.prices, study.returns
     if prices is None or prices.empty:
@@ -120,7 +121,7 @@ def daily_panel(study: Study, assets: pd.Index, exchange: str) -> Panel:
             "Days need daily prices, and the study has no prices table. Add prices.csv with the columns"
             " date, asset, adj_close (`fedspeak import` builds it), or hold for months: --hold 1m."
         )
-    clock = Days(exchange, prices["date"].iloc[0], prices["date"].iloc[-1])
+    clock = Days(exchange, prices["date"].iloc[0], prices["date"].iloc[-1], dates)
     days = int(np.ptp(clock.period_of(prices["date"].iloc[[0, -1]]))) + 1
     require_memory(
         days * len(assets) * BYTES_A_PRICE_CELL,

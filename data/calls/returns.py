@@ -1,4 +1,4 @@
-"""Returns around each call. They are the engine's own, on the exchange's trading days.
+"""Returns around each call. They are the engine's own, and the market's price dates are the trading days.
 
 Tables about calls have a row for each row of `study.calls`. Their `known` is the time from which the
 row may be used, and NaT if the prices do not reach it.
@@ -29,12 +29,21 @@ def market_prices(study: Study) -> pd.Series:
     return market.set_index("date")["adj_close"]
 
 
+def _panel_on(dates: np.ndarray, study: Study, assets: pd.Index, daily: Panel | None) -> Panel:
+    """Return the study's panel with these trading days. That is `daily` if it already has them."""
+    if daily is not None:
+        first, last = daily.clock.period_of(dates[[0, -1]])
+        if np.array_equal(daily.clock.dates(np.arange(first, last + 1)), dates):
+            return daily
+    return daily_panel(study, assets, study.exchange, dates)
+
+
 class _EventTime:
     """Returns by call, between closes that are counted in trading days from the call's day 0."""
 
     def __init__(self, study: Study, daily: Panel | None) -> None:
         market, assets = market_prices(study), assets_of(study)
-        self._panel = panel = daily or daily_panel(study, assets, study.exchange)
+        self._panel = panel = _panel_on(market.index.to_numpy("datetime64[us]"), study, assets, daily)
         periods = np.arange(panel.first, panel.last + 1)
         self._market = market.reindex(panel.clock.dates(periods)).to_numpy()
         self._closes = panel.clock.closes(periods)

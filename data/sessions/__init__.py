@@ -25,6 +25,7 @@ LATEST_CLOSE = np.timedelta64(23 * 3600 + 58 * 60 + 59, "s")
 
 LONGEST_GAP = 63  # sessions without a price, or three months, after which a listing has ended
 SHORT_GAP = 5
+LONGEST_CLOSURE = np.timedelta64(7, "D")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,20 @@ class Sessions:
         """Keep the sessions from the date `first` to the date `last`, both included."""
         part = slice(self.days.searchsorted(np.datetime64(first, "us")), self.number_of(last) + 1)
         return Sessions(self.days[part], self.opens[part], self.closes[part])
+
+    def following(self, dates: np.ndarray) -> "Sessions":
+        """Take the sorted `dates` as the sessions, in place of the exchange's own holidays.
+
+        The exchange's sessions stay before and after those dates, and in any gap of over a week between them.
+        A date on which the exchange was shut gets the hours of the session before it.
+        """
+        after = dates.searchsorted(self.days).clip(1, len(dates) - 1)
+        is_in_a_gap = dates[after] - dates[after - 1] > LONGEST_CLOSURE
+        is_outside = (self.days < dates[0]) | (self.days > dates[-1])
+        days = np.union1d(dates, self.days[is_in_a_gap | is_outside])
+        nearest = self.number_of(days)
+        shift = days - self.days[nearest]
+        return Sessions(days, self.opens[nearest] + shift, self.closes[nearest] + shift)
 
 
 @cache

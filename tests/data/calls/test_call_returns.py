@@ -63,6 +63,18 @@ def test_a_firm_whose_prices_stop_within_a_window_counts_up_to_its_last_price():
     assert abnormal_returns(study, 0, 9)["car"].item() == pytest.approx(1.02**3 - 1.01**10)
 
 
+def test_days_are_counted_on_the_markets_own_dates_and_never_across_a_long_gap_in_them():
+    """These prices include Good Friday, 10 April, when New York was shut."""
+    study = study_of([("2020-04-09", "08:30"), ("2020-03-11", "08:30")])
+    assert abnormal_returns(study, 0, 1)["known"][1] == T("2020-04-10 16:00")
+    market = study.benchmarks
+    without_a_day = replace(study, benchmarks=market[market["date"] != "2020-03-12"])
+    window = abnormal_returns(without_a_day, 0, 1).set_index(study.calls["date"]).loc["2020-03-11"]
+    assert window.tolist() == [pytest.approx(1.02**3 - 1.01**3), T("2020-03-13 16:00")]
+    without_march = replace(study, benchmarks=market[market["date"].dt.month != 3])
+    assert abnormal_returns(without_march, 0, 1)["car"].isna().tolist() == [True, False]
+
+
 def test_monthly_returns_hold_the_whole_move_across_a_gap_and_no_unfinished_month():
     returns = study_of([("2020-02-13", None)], without=pd.bdate_range("2020-02-18", "2020-03-03")).returns
     # February stops on the 14th, and March earns the rest of its days.
