@@ -61,7 +61,7 @@ class AsOf:
     @property
     def assets(self) -> pd.Index:
         """The assets that the decision concerns, in alphabetical order."""
-        return self._assets.copy()
+        return self._assets.view()  # which pandas knows to be equal without comparing the names
 
     @cached_property
     def _assets(self) -> pd.Index:

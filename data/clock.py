@@ -104,8 +104,9 @@ class Days(Clock):
         Any `dates` take the place of the exchange's own trading days, as `Sessions.following` describes.
         """
         span = f"{first.year // 10 * 10 - 1}-01-01", f"{last.year // 10 * 10 + 12}-12-31"
-        known = sessions(exchange) if dates is None else sessions(exchange).following(dates)
-        known = known.between(*span)
+        known = sessions(exchange).between(*span)
+        if dates is not None:
+            known = known.following(dates)
         self._days, self.opens, self._closes = known.days, known.opens, known.closes
         self._cutoffs = self._closes - ORDERS_BEFORE_CLOSE
 

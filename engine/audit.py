@@ -1,8 +1,8 @@
 """Look for look-ahead: redo decisions with the future removed, and with it scrambled."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from fedspeak.common.memory import free_cycles, release_freed
 from fedspeak.common.threads import rows_where
 from fedspeak.data.clock import Clock
 from fedspeak.data.study import Study
-from fedspeak.engine.backtest import backtest
+from fedspeak.engine.backtest import Run, backtest
 from fedspeak.engine.forecasting.refit import Refitter
 from fedspeak.engine.forecasting.walk_forward import forecast_again, forecast_refit
 from fedspeak.engine.futures import FUTURES, with_future
@@ -102,37 +102,44 @@ def audit(refitter: Refitter, workers: Workers, decisions: int) -> Audit:
         raise InputError(f"An audit of {decisions} decisions checks nothing. Give 1 or more.")
     is_large = sum(map(len, refitter.market.study.tables().values())) > MOST_ROWS_ON_THREADS
     sharing = Workers(1 if is_large else workers.jobs)
+    free = free_cycles if is_large else lambda: None
     with replayer(apart=workers.jobs != 1) as replay:
         audited, references, gap = _with_the_future(refitter, workers, sharing, decisions, replay)
-    del refitter
-
-    differs_at = {(period, UNCHANGED): each.differs_at for period, each in references.items()}
-    jobs = [(period, future) for period in sorted(references, reverse=True) for future in FUTURES]
-    free = free_cycles if is_large else lambda: None
-    differs_at |= sharing.map(_without_the_future, (audited, references), jobs, "Auditing", lambda _: free())
+        del refitter
+        differs_at = {(period, UNCHANGED): each.differs_at for period, each in references.items()}
+        jobs = [(period, future) for period in sorted(references, reverse=True) for future in FUTURES]
+        differs_at |= replace(sharing, meanwhile=gap).map(
+            _without_the_future, (audited, references), jobs, "Auditing", lambda _: free()
+        )
+        largest_gap = gap()
     checks = [
         (audited.clock.date(period), future, differs_at[period, future])
         for period in sorted(references)
         for future in (UNCHANGED, *FUTURES)
     ]
     table = pd.DataFrame(checks, columns=["decision", "future", "differs_at"])
-    return Audit(table, gap, audited.study.provenance.simulated)
+    return Audit(table, largest_gap, audited.study.provenance.simulated)
 
 
 def _with_the_future(
     refitter: Refitter, workers: Workers, sharing: Workers, decisions: int, replay: Replay
-) -> tuple[_Audited, dict[int, _Reference], float]:
-    """Run the backtest, redo some decisions on the same data, and check the ledger."""
+) -> tuple[_Audited, dict[int, _Reference], Callable[[], float]]:
+    """Run the backtest and redo some decisions on the same data. Also return the check of its ledger."""
     run = backtest(refitter, workers)
     forecasts = run.all_forecasts.drop(columns=["month", "realized"])
     audited = _Audited(run.study, run.settings, refitter.plugins, refitter.cache, run.market.clock, forecasts)
-    gap = cache(lambda: float(np.max([ledger_gap(run, *name, replay) for name in run.portfolios])))
+    gap: Callable[[], float]
     if sharing.jobs == 1:
-        gap()  # first, while the least is in memory
+        gap = partial(float, _largest_gap(run, replay))  # now, so that the run need not stay in memory
         release_freed()
+    else:
+        gap = cache(partial(_largest_gap, run, replay))  # later, since vectorbt is still loading
     shared, sampled = (refitter, audited, run.portfolios), _sampled(refitter, decisions)
-    references = replace(sharing, meanwhile=gap).map(_reference, shared, sampled[::-1], "Repeating decisions")
-    return audited, dict(references), gap()
+    return audited, dict(sharing.map(_reference, shared, sampled[::-1], "Repeating decisions")), gap
+
+
+def _largest_gap(run: Run, replay: Replay) -> float:
+    return float(np.max([ledger_gap(run, *name, replay) for name in run.portfolios]))
 
 
 def _sampled(refitter: Refitter, count: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fedspeak.data.calls.returns import abnormal_returns, earlier_returns
+from fedspeak.data.calls.returns import abnormal_returns, earlier_returns, panel_on_market_days
 from fedspeak.data.calls.surprises import surprises
 from fedspeak.data.panel import Panel
 from fedspeak.data.study import Study
@@ -12,6 +12,7 @@ REACTION_DAYS = (-1, 2)
 
 def call_facts(study: Study, daily: Panel | None) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Return each figure's values and their times, with one for each row of `study.calls`."""
+    daily = panel_on_market_days(study, daily)
     surprise, earlier = surprises(study), earlier_returns(study, daily=daily)
     facts = {
         "SUE": (surprise, "sue_consensus"),

@@ -29,13 +29,14 @@ def market_prices(study: Study) -> pd.Series:
     return market.set_index("date")["adj_close"]
 
 
-def _panel_on(dates: np.ndarray, study: Study, assets: pd.Index, daily: Panel | None) -> Panel:
-    """Return the study's panel with these trading days. That is `daily` if it already has them."""
+def panel_on_market_days(study: Study, daily: Panel | None) -> Panel:
+    """Return the study's panel with the market's dates as its days. That is `daily` if it has them."""
+    dates = market_prices(study).index.to_numpy("datetime64[us]")
     if daily is not None:
         first, last = daily.clock.period_of(dates[[0, -1]])
         if np.array_equal(daily.clock.dates(np.arange(first, last + 1)), dates):
             return daily
-    return daily_panel(study, assets, study.exchange, dates)
+    return daily_panel(study, assets_of(study), study.exchange, dates)
 
 
 class _EventTime:
@@ -43,7 +44,7 @@ class _EventTime:
 
     def __init__(self, study: Study, daily: Panel | None) -> None:
         market, assets = market_prices(study), assets_of(study)
-        self._panel = panel = _panel_on(market.index.to_numpy("datetime64[us]"), study, assets, daily)
+        self._panel = panel = panel_on_market_days(study, daily)
         periods = np.arange(panel.first, panel.last + 1)
         self._market = market.reindex(panel.clock.dates(periods)).to_numpy()
         self._closes = panel.clock.closes(periods)

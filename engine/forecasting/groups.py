@@ -110,6 +110,7 @@ class Group:
             return target(**self.bound.arguments) if isinstance(target, type) else target
 
     def _checked(self, result: Any, view: AsOf, when: str) -> Prepared:
+        """Check what the group returned, and give it a row for each of the view's assets, in their order."""
         if isinstance(result, pd.Series):
             is_by_column = result.index.name == COLUMN  # as `view.latest` gives a source with no assets
             result = result.to_dict() if is_by_column else result.to_frame(self.bound.name)
@@ -120,7 +121,7 @@ class Group:
         elif not isinstance(result, Prepared):
             raise self.bound.error(when, f"returned a {type(result).__name__}", EXPECTED)
         for table in (result.rows, result.events):
-            if table is not None and any(dtype.kind not in "biuf" for dtype in table.dtypes):
+            if table is not None and not self.bound.built_in and not _holds_only_numbers(table):
                 raise self.bound.error(when, "returned values that are not numbers", EXPECTED)
         if any(
             part is not None and len(part) != view.event_count for part in (result.events, result.documents)
@@ -128,12 +129,16 @@ class Group:
             raise self.bound.error(
                 when, "returned the wrong number of events", "Give one for each of `view.texts()`"
             )
-        assets = None if result.rows is None else result.rows.index
-        if assets is None or assets.equals(view.assets):
+        if result.rows is None or result.rows.index.equals(view.assets):
             return result
+        assets = result.rows.index
         if not assets.is_unique or not assets.isin(view.assets).all():
             raise self.bound.error(when, "returned unknown or repeated assets", EXPECTED)
-        return result
+        return replace(result, rows=result.rows.reindex(view.assets))
+
+
+def _holds_only_numbers(table: pd.DataFrame) -> bool:
+    return all(dtype.kind in "biuf" for dtype in table.dtypes)
 
 
 def names_numbers(spec: str, market: Market) -> bool:

@@ -96,11 +96,7 @@ class Samples:
             if view.texts_served > served and label not in self.of_text:
                 tables = [table for table in (each.rows, each.events) if table is not None]
                 self.of_text[label] = [str(name) for table in tables for name in table.columns]
-        rows = [
-            (each.rows.reindex(view.assets), each.winsorise)
-            for each in prepared.values()
-            if each.rows is not None
-        ]
+        rows = [(each.rows, each.winsorise) for each in prepared.values() if each.rows is not None]
         events = [(each.events, each.winsorise) for each in prepared.values() if each.events is not None]
         names = tuple(str(name) for table, _ in rows + events for name in table.columns)
         self._check_names(names, view)
@@ -150,11 +146,16 @@ def _numbers(tables: list[tuple[pd.DataFrame, bool]], length: int) -> np.ndarray
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    """Rank each column, scaled to a mean of 0 and a variance of about 1. A missing value gets 0."""
+    """Rank each column, scaled to a mean of 0 and a variance of about 1. A missing value gets 0.
+
+    Ties share their mean rank. pandas would do the same, but takes far longer over a day's few events.
+    """
     if not values.size:
         return values
     known = (~np.isnan(values)).sum(axis=0)
     if not known.any():
         return np.broadcast_to(0.0, values.shape)  # which takes no memory
-    ranks = pd.DataFrame(values, copy=False).rank().to_numpy()
+    ranks = np.empty(values.shape)
+    for at, (column, ordered) in enumerate(zip(values.T, np.sort(values.T), strict=True)):
+        ranks[:, at] = (ordered.searchsorted(column) + ordered.searchsorted(column, "right") + 1) / 2
     return np.where(np.isnan(values), 0, (ranks - (known + 1) / 2) * np.sqrt(12) / np.maximum(known, 1))
