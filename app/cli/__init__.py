@@ -36,9 +36,8 @@ app.add_typer(fetching.commands)
 app.add_typer(replications.commands, name="replicate")
 
 
-def _refuse_repeats(words: list[str]) -> None:
+def _refuse_repeats(command: Any, words: list[str]) -> None:
     """Refuse two values for an option that takes one. The parser would keep the last in silence."""
-    command: Any = typer.main.get_command(app)
     for word in words:
         command = getattr(command, "commands", {}).get(word, command)
     flags = [word.partition("=")[0] for word in words]
@@ -63,8 +62,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        _refuse_repeats(sys.argv[1:])
-        app()
+        command = typer.main.get_command(app)
+        _refuse_repeats(command, sys.argv[1:])
+        command()
     except (InputError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

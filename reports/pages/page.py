@@ -54,7 +54,7 @@ class Table:
         return [list(row) for row in zip(*columns, strict=True)]
 
     def numeric(self) -> list[bool]:
-        return [pd.api.types.is_numeric_dtype(column) for _, column in self.rows.items()]
+        return [pd.api.types.is_numeric_dtype(kind) for kind in self.rows.dtypes]
 
     def looks(self) -> list[list[tuple[float, bool]]]:
         """Each cell's shade, and whether it is muted."""

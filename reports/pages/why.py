@@ -50,7 +50,8 @@ class Why:
         formats = {"Decision": "%Y-%m-%d", "Forecast": forecast_format(self._run), "Realized": "+.1%"}
         blocks += _first_rows(Table(self.forecasts.rename(columns=str.capitalize), formats, "Forecasts"))
         texts = self.texts.drop_duplicates(["source", "known", "text"])
-        blocks += as_quotes(texts.sort_values("known", ascending=False), MOST_TEXTS, MOST_CHARACTERS)
+        newest_first = list(texts.sort_values("known", ascending=False).itertuples())
+        blocks += as_quotes(newest_first, MOST_TEXTS, MOST_CHARACTERS)
         if len(self.numbers):
             rows = self.numbers.drop(columns="decision").drop_duplicates()
             blocks += _first_rows(Table(rows, {"known": "%Y-%m-%d %H:%M"}, "Numbers"))

@@ -1,5 +1,8 @@
 """From a trade to its text: each strategy's worst and best trades, and the texts that scored furthest out."""
 
+from collections.abc import Sequence
+from typing import Any, cast
+
 import numpy as np
 import pandas as pd
 
@@ -110,28 +113,29 @@ def _events(run: Run, events: pd.DataFrame, title: str, total: int) -> TextTable
 def _with_texts(
     run: Run, table: Table, decisions: np.ndarray, columns: np.ndarray, searchable: bool = False
 ) -> TextTable:
-    by_place = dict(list(texts_behind(run, decisions, columns, EVENT_CHARACTERS).groupby("place")))
-    headlines: list[str | None] = []
-    quotes: list[list[Quote]] = []
-    for place in range(len(columns)):
-        texts = by_place.get(place)
-        if texts is None:
-            headlines.append(None)
-            quotes.append([])
-            continue
-        more = f" (and {len(texts) - 1:,} more)" if len(texts) > 1 else ""
-        headlines.append(excerpt(texts["text"].iloc[0], HEADLINE_CHARACTERS) + more)
-        quotes.append(as_quotes(texts, TEXTS_AN_EVENT, EVENT_CHARACTERS))
-    rows = table.rows.assign(Text=pd.array(headlines, "str"))
+    texts_by_row: list[list[Any]] = [[] for _ in columns]
+    for text in texts_behind(run, decisions, columns, EVENT_CHARACTERS).itertuples():
+        texts_by_row[cast(int, text.place)].append(text)
+    quotes = [as_quotes(texts, TEXTS_AN_EVENT, EVENT_CHARACTERS) for texts in texts_by_row]
+    rows = table.rows.assign(Text=pd.array([_headline(texts) for texts in texts_by_row], "str"))
     return TextTable(Table(rows, table.formats, table.caption), quotes, searchable)
 
 
-def as_quotes(texts: pd.DataFrame, most: int, characters: int) -> list[Quote]:
-    """Return the first `most` rows of `source`, `known` and `text`, which share the `characters`."""
-    shown = texts[["source", "known", "text"]].head(most)
+def _headline(texts: Sequence[Any]) -> str | None:
+    if not texts:
+        return None
+    more = f" (and {len(texts) - 1:,} more)" if len(texts) > 1 else ""
+    return excerpt(texts[0].text, HEADLINE_CHARACTERS) + more
+
+
+def as_quotes(texts: Sequence[Any], most: int, characters: int) -> list[Quote]:
+    """Quote the first `most` rows, which share the `characters`. Each has a `source`, `known` and `text`."""
+    shown = texts[:most]
     quotes = [
-        Quote(f"{source}, known at {known:%Y-%m-%d %H:%M}", excerpt(text, characters // len(shown)))
-        for source, known, text in shown.itertuples(index=False)
+        Quote(
+            f"{row.source}, known at {row.known:%Y-%m-%d %H:%M}", excerpt(row.text, characters // len(shown))
+        )
+        for row in shown
     ]
     if len(texts) > most:
         quotes.append(Quote(f"Earlier texts that are not shown: {len(texts) - most:,}", ""))
