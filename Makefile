@@ -60,7 +60,7 @@ lint: .venv/installed-dev setup
 	$(BIN)/lint-imports
 
 test: lint docs
-	$(BIN)/pytest -n 2 -q
+	$(BIN)/pytest -n 2 --dist worksteal -q
 
 # REAL is the folder of real data that the tests take as FEDSPEAK_TEST_DATA. Without it, only simulations run.
 # The measurements keep their studies and their trials in SCRATCH, and not in your own record of trials.

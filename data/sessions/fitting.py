@@ -28,17 +28,19 @@ def best_fit(dates: pd.Series, exchange: str = NEW_YORK) -> str:
     if len(traded) < 2 or np.median(np.diff(traded)) > np.timedelta64(1, "D"):
         return exchange
 
-    def misfits(code: str) -> set[int]:
-        days = sessions(code).between(traded[0], traded[-1]).days
-        return set(np.setxor1d(days, traded).astype(int).tolist())
+    def open_days(code: str) -> np.ndarray:
+        return sessions(code).between(traded[0], traded[-1]).days
 
-    ours, on_holidays = misfits(exchange), np.setdiff1d(traded, sessions(exchange).days)
+    def misfits(code: str) -> set[int]:
+        return set(np.setxor1d(open_days(code), traded).astype(int).tolist())
+
+    ours, on_holidays = misfits(exchange), np.setdiff1d(traded, open_days(exchange))
     # Many files fill every weekday or lack a few days. Neither alone says anything of another exchange.
     filled = set(on_holidays[np.is_busday(on_holidays.astype("datetime64[D]"))].astype(int).tolist())
     if len(ours) < FEWEST_TELLING_DAYS or not len(on_holidays) or ours == filled:
         return exchange
     weekdays = pd.bdate_range(traded[0], traded[-1]).to_numpy("datetime64[us]")
-    fills_all = len(filled) == len(np.setdiff1d(weekdays, sessions(exchange).days))
+    fills_all = len(filled) == len(np.setdiff1d(weekdays, open_days(exchange)))
     needed = 2 if fills_all else 1  # of the other exchange's holidays, as one hole may be on one by chance
     found, fewest = exchange, len(ours)
     for code in LARGE_EXCHANGES:
