@@ -1,7 +1,6 @@
 """Numbers and dates as people and spreadsheets write them. Cells that cannot be read come back flagged."""
 
 import re
-from calendar import monthrange
 from datetime import date, datetime
 from functools import lru_cache
 
@@ -216,9 +215,6 @@ def _parse_date(text: str) -> date | None:
     text = re.sub(r"^(\d{4})[- ]?q([1-4])$", lambda quarter: f"{quarter[1]}-{3 * int(quarter[2])}", text)
     text = re.sub(r"^(\d{4})(?:m|(?=\d\d$))", r"\1-", re.sub(r"(?<=\d)[.年月](?=\d)", "-", text).rstrip("日"))
     text = re.sub(r"^([a-z]{3,9})[-/]?(\d\d)$", r"\1 of \2", text)  # a spreadsheet's Jan-24
-    if month := re.fullmatch(r"([12]\d{3})-(0[1-9]|1[0-2])", text):  # common, and dateutil is slow
-        year, number = int(month[1]), int(month[2])
-        return date(year, number, monthrange(year, number)[1])
     try:
         # A missing year or month makes the two differ. A missing day is the month's last in both.
         first, second = (parser.parse(text[:60], default=datetime(n, n, 31), ignoretz=True) for n in (1, 3))
